@@ -132,3 +132,11 @@ def test_a_rule_that_repeats_the_write_which_starts_it_adds_no_race(trigger, pai
     ]
     races = {frozenset(names) for kind, *names in found(home(*rules), pool) if kind == "state_conflict"}
     assert races == set(map(frozenset, pairs))
+
+
+@pytest.mark.parametrize("members", ["!secret one, !secret two", "!secret one, person.two"])
+def test_a_group_with_a_secret_member_can_be_at_home(members, pool, tmp_path):
+    arrival = state("group.family", "from: not_home, to: home")
+    text = f"group: {{family: {{entities: [{members}]}}}}\nautomation:\n" + automation(arrival, ON)
+    assert kinds(text, pool, tmp_path) == []
+    assert kinds(text + automation(arrival, OFF), pool, tmp_path) == ["state_conflict"]

@@ -7,7 +7,8 @@ from workbench.formats.home_assistant.clock_entities import schedule_settings, t
 from workbench.formats.home_assistant.documents import listed, plain_scalar
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
-from workbench.ir.lower.home.literals import domain_of, entity_ids
+from workbench.ir.lower.home.entities import stand_in
+from workbench.ir.lower.home.literals import SECRET, domain_of, entity_ids
 from workbench.ir.lower.home.readings import mentioned_in
 
 _TRIGGER_KEYS = ("trigger", "triggers")
@@ -293,7 +294,9 @@ class Definitions:
 
     def _set_group(self, entity: str, settings: dict[Any, Any]) -> None:
         if members := entity_ids(settings.get("entities")):
-            self.groups[entity] = [self.registered.get(name, name) for name in members]
+            # A secret may name any entities, so it is as a group whose members are not known.
+            named = (stand_in("group", name) if name.startswith(SECRET) else name for name in members)
+            self.groups[entity] = [self.registered.get(name, name) for name in named]
             if settings.get("all"):
                 self.all_groups.add(entity)
 
