@@ -29,7 +29,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
         from workbench.ir.lower.scxml.own_sends import without_own_sends
 
         job = replace(job, project=without_own_sends(job.project, job.claim))
-    unknowns = tuple(map(shortened, unknowns_in(job.project)))
+    unknowns = tuple(map(shortened, unknowns_in(job.project, job.claim)))
 
     async def search(job: Decide, heard: OnProgress | None = None) -> Decision:
         job = replace(job, seconds=max(deadline - time.monotonic(), 0))

@@ -108,10 +108,10 @@ class Searches:
         """Tries many properties of the same machines together, in one exploration."""
         if self._project.rules or len(self._project.properties) < _FEWEST_SWEPT:
             return
-        alike: dict[tuple[str, ...], list[Property]] = {}
+        alike: dict[object, list[Property]] = {}
         for claim in self._project.properties:
             part = await self._slice(claim)
-            alike.setdefault(tuple(machine.id for machine in part.machines), []).append(claim)
+            alike.setdefault((*(machine.id for machine in part.machines), *part.effects), []).append(claim)
         for claims in alike.values():
             if len(claims) >= _FEWEST_SWEPT:
                 self._tell(Progress(f"{len(claims)} properties: searching"))
@@ -229,7 +229,7 @@ class Searches:
         return await search(part, claim, seconds)
 
     async def _search_machines(self) -> None:
-        part = await in_thread(self._slicer.for_machines, self._project.machines)
+        part = await in_thread(self._slicer.for_property, Property("", "no_deadlock"))
 
         async def search(project: Project) -> tuple[list[Finding], Undecided | None]:
             job = SearchMachines(project, self.seconds_left)

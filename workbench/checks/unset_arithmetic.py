@@ -9,7 +9,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.footprints import machine_steps, property_expressions, targets_in
+from workbench.model.footprints import assigned_variables, machine_steps, property_expressions
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.steps import Step, Write, expressions_in
@@ -17,7 +17,7 @@ from workbench.model.steps import Step, Write, expressions_in
 
 def unset_operands(part: Project) -> list[Var]:
     """The variables that are computed with although they start unset. Such a result is unset too, for good."""
-    written = dict.fromkeys(targets_in(all_steps(part)))
+    written = dict.fromkeys(assigned_variables(part))
     for each in part.variables:
         if each.initial is not None or each.input or each.type == "clock":
             written.pop(each.var, None)

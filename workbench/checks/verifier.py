@@ -140,7 +140,7 @@ class Verifier:
 
             return await timeline_of(project, await self.compute(_core, project), finding, self.pool, DEFAULT_TIMEOUT)
         has_automations = any(rule.is_automation for rule in project.rules)
-        if finding.kind == "property_violated" and (has_automations or needs_expansion(project)):
+        if finding.kind == "property_violated" and (has_automations or project.effects or needs_expansion(project)):
             return await self.counterexample_at(project, finding.elements[0].id, {})
         job = await self.compute(replay_job, project, finding)
         if isinstance(job, Illustrate):

@@ -35,7 +35,13 @@ class _Group:
         self.computed = False  # No finite set of numbers will do.
         self.equated = False  # Members are tested for equality, so each may need a text of its own.
         self.changing = False  # A trigger waits for a member to change, also to a value that passes the same tests.
+        self.noticed = False  # A step tells such a change from none.
+        self.pushed = False  # An effect moves a member one way, so it cannot come back to an earlier value.
         self.negated = False  # `!=` tells an unset variable from any other.
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.pushed and self.noticed
 
     @property
     def alike(self) -> int:
@@ -56,18 +62,20 @@ class Candidates:
         self._groups: dict[Var, _Group] = {}
         self.read: dict[Var, None] = {}
 
-    def add_condition(self, condition: Expr) -> None:
+    def add_condition(self, condition: Expr, is_branch: bool = False) -> None:
         for node in walk(condition):
             if isinstance(node, Compare):
-                self._add_test(node)
+                self._add_test(node, is_branch)
 
     def add_steps(self, steps: tuple[PlainStep, ...]) -> None:
         for step in flatten_plain(steps):
             if isinstance(step, Branch):
-                self.add_condition(step.condition)
+                self.add_condition(step.condition, is_branch=True)
             elif isinstance(step, Drift):
                 self.read.update(dict.fromkeys((step.target, step.outcome)))
-                self._join([step.target, step.outcome]).thresholds.add(0)
+                group = self._join([step.target, step.outcome])
+                group.thresholds.add(0)
+                group.pushed = True
             elif isinstance(step, Argument) and self._tell_copies_apart:
                 self.add_steps((Write(step.key, step.value),))
             elif isinstance(step, Write):
@@ -81,14 +89,15 @@ class Candidates:
                 elif self._tell_copies_apart:
                     group.computed = group.equated = True
 
-    def terms(self, var: Var, encoder: Encoder) -> list[str]:
+    def terms(self, var: Var, encoder: Encoder, follows_pushes: bool = False) -> list[str]:
         """A variable's representative values as terms.
 
         The most telling values come first, and an unknown amount, if one is needed, after all that are known.
+        Pushes that a trigger can count use up any few values, so it takes an unknown amount to follow them all.
         """
         declared = self._declarations.get(var) or Variable(var)
         group = self._join([var])
-        values, symbolic = self._values(declared, group)
+        values, symbolic = self._values(declared, group, group.computed or (follows_pushes and group.is_used_up))
         unknown = f"x({encoder.index(var)})"
         terms = [encoder.value(value) for value in dict.fromkeys(values)]
         if symbolic:
@@ -97,7 +106,7 @@ class Candidates:
                 terms.append(f"r({unknown})")
         return terms
 
-    def _values(self, declared: Variable, group: _Group) -> tuple[list[Value], bool]:
+    def _values(self, declared: Variable, group: _Group, computed: bool) -> tuple[list[Value], bool]:
         absent = [UNSET] if declared.initial is None and declared.type not in ("clock", "parameter") else []
         constants = [each for each in group.constants if each != UNSET]
         if declared.type in ("boolean", "enumeration"):
@@ -105,15 +114,15 @@ class Candidates:
         if declared.type == "text":
             return [each for each in constants if each.kind == "text"] + _other_texts(group) + absent, False
         if not declared.is_numeric:
-            return _any_values(constants, group), group.computed
+            return _any_values(constants, group, computed), computed
         if declared.values == STRAY_TEXTS:
             absent += declared.listed
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)
-            if group.computed and integers.stop - integers.start <= self._enumerate_up_to:
+            if computed and integers.stop - integers.start <= self._enumerate_up_to:
                 return [*map(number, integers), *absent], False
-        if group.computed:
+        if computed:
             return absent, True
         marks = group.thresholds | {each.data for each in constants if each.is_number} | {low, high}
         amounts = [
@@ -125,7 +134,7 @@ class Candidates:
         ]
         return [*map(number, sorted(amounts, key=lambda amount: amount == low)), *absent], False
 
-    def _add_test(self, test: Compare) -> None:
+    def _add_test(self, test: Compare, is_branch: bool) -> None:
         variables = variables_in(test)
         if not variables:
             return
@@ -135,6 +144,7 @@ class Candidates:
         sides = (test.left, test.right)
         if test.operator == "differs" and all(isinstance(each, Var) for each in sides):
             group.changing = True
+            group.noticed |= is_branch
             return
         by_spelling = test.operator in ("==", "!=", "differs") and not any(
             is_numeric(each, self._declarations) for each in sides
@@ -160,6 +170,8 @@ class Candidates:
                 largest.equated |= group.equated
                 largest.negated |= group.negated
                 largest.changing |= group.changing
+                largest.noticed |= group.noticed
+                largest.pushed |= group.pushed
                 self._groups.update(dict.fromkeys(group.members, largest))
         return largest
 
@@ -192,10 +204,10 @@ def _spread(marks: Iterable[Number], lowest: Number | None = None, alike: int = 
             yield high
 
 
-def _any_values(constants: list[Value], group: _Group) -> list[Value]:
+def _any_values(constants: list[Value], group: _Group, computed: bool) -> list[Value]:
     values = list(constants)
     spelled = [each.data for each in constants if each.is_number]
-    if group.thresholds and not group.computed:
+    if group.thresholds and not computed:
         values += map(number, _spread(group.thresholds.union(spelled), alike=group.alike))
         values += [Value("real", Fraction(amount)) for amount in spelled]
     if group.negated or group.equated:

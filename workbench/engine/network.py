@@ -46,7 +46,7 @@ from workbench.model.machines import Transition
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.rules import Variable
+from workbench.model.rules import Effect, Variable
 from workbench.model.steps import Invoke, Raise, ToolCall, Write, flatten
 
 # Each variable's value as a Maude term. None leaves it free to be any of its candidates.
@@ -89,11 +89,10 @@ class Network:
         self.encoder = Encoder(self.declarations)
         machines = () if still_machines else project.machines
         lowering = Lowering(vocabulary, machines, checks_ranges=not observed)
-        self._is_watched = observed or any(rule.is_automation for rule in project.rules) or _can_undo(project)
-        is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
         capacity = capacity or (FULL_CAPACITY if project.counts_every_run else SEARCH_CAPACITY)
-        is_needed = self._is_watched or is_eager
-        automations = Automations(project, vocabulary, lowering, capacity, abstracted) if is_needed else None
+        automations = Automations(project, vocabulary, lowering, capacity, abstracted)
+        # Only then is there a calendar, and an input without a first value starts at any.
+        self._has_automations = bool(automations.each) or project.beside_automations
         self.layouts = [MachineStructure(machine, vocabulary, lowering.steps) for machine in machines]
         self.rules = lowering.rules(project)
         plain = Plain(vocabulary, "")
@@ -103,7 +102,15 @@ class Network:
         self.conditions, self.steps = self._contents()
         # Lowering leaves out a write that cannot be reached, which must not make an input of its variable.
         self._targets = {var for rule in project.rules if rule.enabled for var in targets_in(rule.then)}
-        self.automations = self._sources_of(automations, outside, observed) if automations else None
+        self.written = _assigned(self.steps)
+        self._is_watched = (
+            observed
+            or project.beside_automations
+            or any(rule.is_automation for rule in project.rules)
+            or self._has_unwritten_effects()
+        )
+        is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
+        self.automations = self._sources_of(automations, outside, observed) if self._is_watched or is_eager else None
         self._raised = {
             step.event
             for steps in (*(rule.then for rule in project.rules), *map(machine_steps, machines))
@@ -111,7 +118,7 @@ class Network:
             if isinstance(step, Raise)
         }
         self._number_variables([each.var for each in extra], lowering.has_queue)
-        self.written = {step.target for step in flatten_plain(self.steps) if isinstance(step, Write)}
+        self.written = _assigned(self.steps) if self.automations else self.written
         # Those that are left out change by commands of their own, between instants.
         own = {*self.automations.outside.inputs, *self.automations.calendar.read} if self.automations else ()
         inputs = (var for var in self.variables if var in outside or self._is_input(var, still_machines))
@@ -130,7 +137,7 @@ class Network:
     @cached_property
     def start(self) -> Command:
         """The opening, from every state that a search has to begin in."""
-        if not (self.automations and self.automations.automations.each):
+        if not (self.automations and self._has_automations):
             return self.opening
         free = self.automations.free_start(self.opening.guard, lambda var: self.declaration(var).initial is None)
         return Command("transition", free.guard, [*free.steps, *self.opening.steps])
@@ -194,14 +201,20 @@ class Network:
         return var.scope == "hidden" and var not in self.written and self.declaration(var).type != "clock"
 
     def is_doubted(self, command: Command) -> bool:
-        """Whether the command is no way out, since this search lets an unknown in its guard fail for good.
+        """Whether the command is no way out, since this search lets an unknown in its guard or trigger fail for good.
 
         A level-triggered rule has to change something, so its steps are part of its guard.
         """
         if not self.project.doubts_unknowns:
             return False
+        if self.automations and command.event in self.automations.outside.guesses:
+            return True
         read = variables_of(command.steps, targets=False) if command.kind == "rule" else ()
         return not self.vocabulary.unknowns.keys().isdisjoint((*variables_in(command.guard), *read))
+
+    def is_up_to_the_world(self, command: Command) -> bool:
+        """Whether it changes an input, or is an event that no machine takes. No invariant can force these."""
+        return command.kind == "input" or bool(self.automations and command in self.automations.stimulus_of)
 
     def is_gamble(self, chosen: Iterable[int]) -> bool:
         """Whether this search lets an unknown among the chosen slots have its worst outcome each time."""
@@ -484,6 +497,18 @@ class Network:
             self.declarations.update({timer: Variable(timer, "clock") for timer in layout.timers.values()})
         return conditions, steps
 
+    def _has_unwritten_effects(self) -> bool:
+        """Whether an effect changes a variable where no step says so: as its cause ends, or as an input causes it.
+
+        That adds nothing to what an input can do by itself.
+        """
+        is_input = partial(self._is_input, still_machines=False)
+        return any(
+            not is_input(each.target) and (each.change != "sets" or is_input(each.cause.target))
+            for each in self.project.effects
+            if isinstance(each.cause, Write)
+        )
+
     def _sources_of(
         self, automations: Automations, outside: Collection[Var], observed: bool
     ) -> AutomationSources | None:
@@ -504,10 +529,12 @@ class Network:
         own = [*(task.command for task in automations.tasks), *(timer.expiry for timer in automations.timers)]
         footprint = Footprint.of(own, [*self.conditions, *listening.conditions], self.steps)
         read = dict.fromkeys((*footprint.read, *watchers.by_variable, *listening.watched))
-        timed = [*footprint.conditions, *footprint.values, *listening.watched] if automations.each else []
+        timed = [*footprint.conditions, *footprint.values, *listening.watched] if self._has_automations else []
         calendar = Calendar(automations.symbols, watchers, cuts_in(timed if read.keys() & CALENDAR else ()))
         self.written = footprint.assigned
-        known = {*read, *footprint.written} if self._is_watched else eager_reads(self.layouts)
+        known = eager_reads(self.layouts)
+        if self._is_watched:
+            known = _with_causes({*read, *footprint.written}, watchers.by_thing, self.project.effects)
         inputs = [var for var in known if (var in outside or self._is_input(var, False)) and var not in calendar.read]
         if not (self._is_watched or inputs):
             return None
@@ -548,12 +575,17 @@ class Network:
         return declared.input or not (is_written or declared.type in ("clock", "parameter"))
 
 
-def _can_undo(project: Project) -> bool:
-    """Whether the end of an effect moves a reading that is no input, and so could not move back by itself."""
-    moved = {each.target for each in project.effects if each.change != "sets" and isinstance(each.cause, Write)}
-    moved.difference_update(each.var for each in project.variables if each.input)
-    steps = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines)) if moved else ()
-    return any(not moved.isdisjoint(targets_in(each)) for each in steps)
+def _assigned(steps: Iterable[PlainStep]) -> set[Var]:
+    return {step.target for step in flatten_plain(steps) if isinstance(step, Write)}
+
+
+def _with_causes(variables: set[Var], things: Collection[str], effects: Iterable[Effect]) -> set[Var]:
+    """The variables, and those whose change has an effect on one of them or on one of the Things."""
+    links = [(each.cause.target, each.target) for each in effects if isinstance(each.cause, Write)]
+    found = variables.union(cause for cause, target in links if target.scope == "thing" and target.owner in things)
+    while fresh := {cause for cause, target in links if target in found} - found:
+        found |= fresh
+    return found
 
 
 def _unprompted(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:

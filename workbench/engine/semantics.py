@@ -46,18 +46,19 @@ class Semantics:
         self._compiled: dict[Command, EncodedCommand] = {}
         self._candidates: Candidates | None = None
         self._conjunctions: dict[tuple[Command, ...], Command] = {}
-        self._terms: dict[int, list[str]] = {}
+        self._terms: dict[tuple[int, bool], list[str]] = {}
 
-    def candidates(self, slot: int) -> list[str]:
+    def candidates(self, slot: int, follows_pushes: bool = True) -> list[str]:
         if self._candidates is None:
             self._candidates = Candidates(self.network.declarations, self._tell_copies_apart, enumerate_up_to=256)
             for condition in self.network.conditions:
                 self._candidates.add_condition(condition)
             self._candidates.add_steps(tuple(self.network.steps))
             self._candidates.add_steps(tuple(Write(var, Arithmetic("+", var, var)) for var in self._exact))
-        if slot not in self._terms:
-            self._terms[slot] = self._candidates.terms(self.network.variables[slot], self.network.encoder)
-        return self._terms[slot]
+        if (key := (slot, follows_pushes)) not in self._terms:
+            network = self.network
+            self._terms[key] = self._candidates.terms(network.variables[slot], network.encoder, follows_pushes)
+        return self._terms[key]
 
     def conjunction(self, tests: tuple[Command, ...]) -> Command:
         return self._conjunctions.get(tests) or self._conjunctions.setdefault(tests, jointly(tests, ""))

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.model.events import Event
-from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
+from workbench.ir.surroundings import in_surroundings
+from workbench.model.events import CALENDAR, At, Event, Every
+from workbench.model.expressions import TRUE, Expr, InState, Value, Var, variables_in, walk
 from workbench.model.footprints import (
     Influence,
     machine_expressions,
@@ -22,10 +24,14 @@ from workbench.model.layout import Layout
 from workbench.model.machines import TOP, Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
-from workbench.model.rules import Rule
-from workbench.model.steps import Raise, Step, Stop, flatten
+from workbench.model.rules import Effect, Rule
+from workbench.model.steps import Await, Delay, Raise, Step, Stop, Write, flatten
+
+_Provider: TypeAlias = Rule | Machine | Effect
 
 _TIME = ("time",)
+# All that a rule's wait or the calendar can tell of other timing is that time stops.
+_TIME_LOCK = ("time lock",)
 # Raised events share one queue, so whatever raises or awaits one bears on all the others.
 _EVENTS = ("events",)
 _COMPLETIONS = ("event", "done")
@@ -38,30 +44,30 @@ _NETWORK = ("network",)
 class Slicer:
     """Cuts a project down to what can influence a property.
 
-    Each rule and machine provides some things and depends on others: variables, states, events and time.
+    Each rule, machine and effect provides some things and depends on others: variables, states, events and time.
     """
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
-        invariants = (state.invariant for machine in project.machines for state in machine.states)
-        self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
+        bounds = (each for machine in project.machines for each in _bounds(machine))
+        self._guarded = {var for each in bounds for var in variables_in(each)}
 
     @cached_property
     def _has_automations(self) -> bool:
-        return any(rule.is_automation for rule in self._project.rules)
+        return self._project.beside_automations or any(rule.is_automation for rule in self._project.rules)
 
     @cached_property
-    def _providers(self) -> dict[Hashable, list[Rule | Machine]]:
+    def _providers(self) -> dict[Hashable, list[_Provider]]:
         providers = defaultdict(list)
         for provider, provided, steps in self._provisions():
             for key in self._keys(provided, steps):
                 providers[key].append(provider)
         return providers
 
-    def _provisions(self) -> Iterator[tuple[Rule | Machine, list[Hashable], Iterable[Step]]]:
-        """Each rule and machine, with what it provides and with its steps."""
+    def _provisions(self) -> Iterator[tuple[_Provider, list[Hashable], Iterable[Step]]]:
+        """Each rule, machine and effect, with what it provides and with its steps."""
         for rule in self._project.rules:
             if rule.enabled:
                 vague = [_THINGS] if rule.gaps and rule.open_gaps(self._project.effects) else []
@@ -72,17 +78,26 @@ class Slicer:
                 *self._influence.of_machine(machine),
                 *_shared_events(machine),
                 # An invariant can forbid a write, or a state of another machine.
-                *self._needs(state.invariant for state in machine.states),
+                *self._needs(_bounds(machine)),
             ]
             if any(state.kind == "final" and state.parent != TOP for state in machine.states):
                 provided.append(_COMPLETIONS)
             if _holds_up_time(machine):
                 provided.append(_TIME)
+            if _may_lock_time(machine):
+                provided.append(_TIME_LOCK)
             if machine.instance_of or any(state.committed for state in machine.states):
                 provided.append(_NETWORK)
             yield machine, provided, machine_steps(machine)
+        for effect in self._project.effects:
+            if isinstance(effect.cause, Write):  # It may be an input, which no rule or machine stands for.
+                yield effect, [effect.target], ()
 
     def for_property(self, claim: Property) -> Project:
+        part = self._cut_for(claim)
+        return in_surroundings(part, claim) if self._has_automations else part
+
+    def _cut_for(self, claim: Property) -> Project:
         wanted = [*self._needs(property_expressions(claim))]
         if claim.within is not None:
             wanted.append(_TIME)
@@ -122,14 +137,23 @@ class Slicer:
         project = self._project
         rules = [rule for rule in project.rules if id(rule) in kept]
         machines = tuple(machine for machine in project.machines if id(machine) in kept)
-        return replace(part_of(project, rules), machines=machines, properties=(claim,) if claim else ())
+        # The cause of any other would pass for an input, since its writers are left out.
+        effects = tuple(each for each in project.effects if id(each) in kept or not isinstance(each.cause, Write))
+        properties = (claim,) if claim else ()
+        return replace(part_of(project, rules), machines=machines, effects=effects, properties=properties)
 
-    def _dependencies(self, provider: Rule | Machine) -> Iterator[Hashable]:
+    def _dependencies(self, provider: _Provider) -> Iterator[Hashable]:
+        if isinstance(provider, Effect):
+            assert isinstance(provider.cause, Write)
+            yield from self._needs([provider.cause.target])
+            yield from self._guarded.intersection(self._influence.of_steps([provider.cause]))
+            return
         if isinstance(provider, Rule):
             yield from self._needs(rule_expressions(provider))
             yield from self._guarded.intersection(targets_in(provider.then)) if self._guarded else ()
             if provider.is_automation:
                 yield from _listened_to(provider)
+                yield from [_TIME_LOCK] if _is_timed(provider) else ()
             if self._project.effects:  # An effect follows only from a write that changes its variable.
                 yield from self._influence.of_rule(provider)
             return
@@ -156,6 +180,8 @@ class Slicer:
                     yield _THINGS
                 if node in self._clocks:
                     yield _TIME
+                if node in CALENDAR and self._has_automations:
+                    yield _TIME_LOCK
 
 
 def part_of(project: Project, rules: Iterable[Rule]) -> Project:
@@ -179,6 +205,28 @@ def _listened_to(rule: Rule) -> Iterator[Hashable]:
             yield "raised", trigger.name
             yield "event", trigger.name.partition(".")[0]  # A machine may hear it together with the rule.
         yield from (("thing", thing) for thing in things_followed(trigger))
+
+
+def _is_timed(rule: Rule) -> bool:
+    return any(
+        isinstance(each, At | Every) or (not isinstance(each, Event) and each.hold != 0) for each in triggers_of(rule)
+    ) or any(
+        isinstance(step, Delay) or (isinstance(step, Await) and (step.timeout is not None or bool(step.unknown)))
+        for step in flatten(rule.then)
+    )
+
+
+def _bounds(machine: Machine) -> list[Expr]:
+    """What its invariants are made of. An `after` is one too: no write may move its moment into the past."""
+    delays = (each.after for each in machine.transitions if each.after is not None)
+    return [*(state.invariant for state in machine.states), *delays]
+
+
+def _may_lock_time(machine: Machine) -> bool:
+    delays = (each.after for each in machine.transitions if each.after is not None)
+    return any(state.invariant != TRUE or state.urgent or state.committed for state in machine.states) or not all(
+        isinstance(each, Value) and each.is_number and each.data > 0 for each in delays
+    )
 
 
 def _shared_events(machine: Machine) -> Iterator[Hashable]:

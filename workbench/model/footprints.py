@@ -1,12 +1,12 @@
 """What rules, machines and properties read and write."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from workbench.model.events import Becomes, Change, Trigger, expressions_of
-from workbench.model.expressions import FALSE, TRUE, Expr, Not, Unknown, Var, all_of, variables_in, walk
+from workbench.model.expressions import FALSE, TRUE, Expr, Not, Unknown, Value, Var, all_of, variables_in, walk
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -68,6 +68,11 @@ def things_followed(trigger: Trigger) -> list[str]:
     return [name for text in texts for name in re.findall(r"\w+\.\w+", text)]
 
 
+def followed_by(project: Project) -> set[str]:
+    """The Things of which any property can meet some trigger."""
+    return {thing for rule in project.rules for trigger in triggers_of(rule) for thing in things_followed(trigger)}
+
+
 def follows_whole_things(rule: Rule) -> bool:
     return any(map(things_followed, triggers_of(rule)))
 
@@ -110,7 +115,9 @@ class Influence:
         return self._with_effects(writes(rule), rule.then)
 
     def of_machine(self, machine: Machine) -> list[Var]:
-        steps = machine_steps(machine)
+        return self.of_steps(machine_steps(machine))
+
+    def of_steps(self, steps: Sequence[Step]) -> list[Var]:
         return self._with_effects(targets_in(steps), steps)
 
     def foreseen_writes(
@@ -129,7 +136,7 @@ class Influence:
             earlier += (step,)
 
     def _bears_on(self, steps: tuple[Step, ...], condition: Expr) -> bool:
-        changed = self._with_effects(targets_in(steps), steps)
+        changed = self.of_steps(steps)
         grants = any(isinstance(step, Grant) for step in flatten(steps))
         return any(var in changed or (grants and var.scope == "capability") for var in variables_in(condition))
 
@@ -157,6 +164,22 @@ def _effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effe
         key = cause.target if isinstance(cause, Write) else Invoke(cause.thing, cause.command)
         by_cause.setdefault(key, []).append(effect)
     return by_cause
+
+
+def assigned_variables(project: Project) -> list[Var]:
+    """The variables that rules and machines write, or set through effects. A push assigns nothing."""
+    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
+    causes = [step for steps in blocks for step in flatten(steps) if isinstance(step, Write | Invoke)]
+    setting = _effects_by_cause(each for each in project.effects if each.change == "sets")
+    numeric = {each.var for each in project.variables if each.is_numeric} if setting else ()
+    applied: set[Effect] = set()
+    for step in causes if setting else ():
+        is_settled = isinstance(step, Write) and isinstance(step.value, Value) and step.target not in numeric
+        for effect in setting.get(step.target if isinstance(step, Write) else Invoke(step.thing, step.command), ()):
+            if effect.value is not None and effect not in applied and (effect.cause == step or not is_settled):
+                applied.add(effect)
+                causes.append(Write(effect.target, effect.value))
+    return list(dict.fromkeys(step.target for step in causes if isinstance(step, Write)))
 
 
 def named_variables(project: Project) -> set[Var]:

@@ -69,6 +69,7 @@ class Project(Struct, frozen=True):
     circumstances: Circumstances | None = None  # Set for one search of a home. Without them it never restarts.
     counts_every_run: bool = False  # Set for one search, after a summary of waiting runs has misled another.
     doubts_unknowns: bool = False  # For one search: an unknown guard is no way out of a deadlock or a time lock.
+    beside_automations: bool = False  # For one search: time and inputs are as in the whole, which has automations.
 
     @property
     def has_code(self) -> bool:

@@ -109,15 +109,17 @@ class _PropertyCheck:
             self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None)
             return
         network = Network(self._project, [sought, self._pinned])
+        # Whether a rule can still change anything depends on the very values that it copies or pushes.
+        needs_change = claim.kind == "no_deadlock" and not network.layouts
+        pushed = [each.target for each in self._project.effects if needs_change and each.change != "sets"]
         space = ZoneGraph(
-            # Whether a rule can still change anything depends on the very values that it copies.
-            Semantics(network, tell_copies_apart=claim.kind == "no_deadlock" and not network.layouts),
+            Semantics(network, needs_change, [var for var in pushed if var not in network.inputs]),
             only_reaching=claim.kind != "no_deadlock",
             pinned=network.tests[1],
             strategy=self._job.strategy,
         )
         if claim.kind == "no_deadlock":
-            target = deadlock_target(space)
+            target = deadlock_target(space, network.tests[0])
         else:
             target = condition_target(space, network.tests[0], network.names_pseudo_state(sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]

@@ -67,22 +67,21 @@ class Splitting:
     def settles(self, search: Callable[[Project, Expr], bool]) -> bool:
         """Whether the whole need not be searched. `search` decides a slice, and says whether it has found a run."""
         slicer, localization = Slicer(self._project), Localization(self._project)
-        slices: dict[object, tuple[Project, list[Expr]]] = {}
+        slices: dict[object, list[Expr]] = {}
         for alternative in self._alternatives:
             nearby = localization.around(alternative) if localization.applies else ()
             if any(self._excludes(part, alternative) for part in nearby):
                 continue
-            part = _only(self._project, slicer.for_property(Property("", "never", alternative)))
+            part = slicer.for_property(Property("", "never", alternative))
             if self._is_whole(reduced(part, Property("", "never", alternative))):
                 timeless = without_idle_regions(part, [alternative], with_timed=True)
                 if self._is_whole(timeless) or not self._excludes(timeless, alternative):
                     return False
             else:
-                key = tuple(map(id, (*part.rules, *part.machines)))
-                slices.setdefault(key, (part, []))[1].append(alternative)
-        for part, alternatives in slices.values():
+                slices.setdefault(tuple(map(id, (*part.rules, *part.machines))), []).append(alternative)
+        for alternatives in slices.values():
             claim = Property("", "never", any_of(alternatives))
-            if self._is_whole(part := reduced(part, claim)):
+            if self._is_whole(part := reduced(slicer.for_property(claim), claim)):
                 return False
             found = search(part, claim.condition)
             self._states += self._budget.states
@@ -108,10 +107,6 @@ class Splitting:
                     self._states += budget.states
                     return budget.shortfall is None
         return False
-
-
-def _only(project: Project, part: Project) -> Project:
-    return replace(project, rules=part.rules, machines=part.machines)
 
 
 def _disjuncts(condition: Expr) -> Iterator[Expr]:

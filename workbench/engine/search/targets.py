@@ -49,7 +49,8 @@ def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) ->
     return Target(parts, [Command("test", all_of([condition, at_rest]))])
 
 
-def deadlock_target(space: ZoneGraph) -> Target:
+def deadlock_target(space: ZoneGraph, among: Expr = TRUE) -> Target:
+    """The deadlocks in the states that meet a condition on discrete variables."""
     # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
     kind = "transition" if space.network.layouts else "rule"
 
@@ -60,6 +61,7 @@ def deadlock_target(space: ZoneGraph) -> Target:
 
     def parts(state: DiscreteState, zone: Zone) -> list[Part]:
         finished = state.configurations and all(each.is_final for each in state.configurations)
-        return [] if finished else [Part(each) for each in deadlocks.parts(state, zone)]
+        is_left_out = finished or (among != TRUE and not space.test(among, state))
+        return [] if is_left_out else [Part(each) for each in deadlocks.parts(state, zone)]
 
     return Target(parts, (), is_progress)

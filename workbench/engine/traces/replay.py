@@ -177,7 +177,7 @@ class ConcreteRun:
 
     def choices(self, slot: int) -> list[str]:
         """The variable's candidates, with a few numbers in place of an unknown amount."""
-        terms = self.semantics.candidates(slot)
+        terms = self.semantics.candidates(slot, follows_pushes=False)
         if not any("x(" in term for term in terms):
             return terms
         low, high = limits_of(self.network.declaration(self.network.variables[slot]))

@@ -128,7 +128,7 @@ LEAVES: dict[object, Codec] = {
 
 # Only expansion and searches set these. In a file they could exempt a rule or a property from its checks.
 _DERIVED = {
-    Project: ("channels", "circumstances", "counts_every_run", "doubts_unknowns"),
+    Project: ("channels", "circumstances", "counts_every_run", "doubts_unknowns", "beside_automations"),
     Rule: ("origin", "passive", "countdown"),
     Home: ("is_expanded",),
     Machine: ("interpreter", "instance_of", "priority"),

@@ -5,11 +5,12 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.lower.calendar import with_phase_tests
+from workbench.ir.lower.implied_unknowns import as_trigger
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
-from workbench.language.printing import show, show_event
+from workbench.language.printing import show_event
 from workbench.model.events import is_run_local
-from workbench.model.expressions import Arithmetic, Expr, Unknown, Var, rewrite, variables_in
+from workbench.model.expressions import Arithmetic, Expr, Var, variables_in
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
 from workbench.model.steps import (
@@ -87,11 +88,7 @@ class ControlFlow:
         return self._plain.condition(with_phase_tests(condition))
 
     def trigger_condition(self, condition: Expr) -> Expr:
-        """A trigger's condition in plain form.
-
-        It is tested by whoever writes, so it cannot read the variables of a run.
-        """
-        return self.condition(rewrite(condition, _unknown_if_local))
+        return self._plain.condition(as_trigger(condition))
 
     def read_in(self, nodes: Iterable[Node]) -> set[Var]:
         """The temporaries of the run that the nodes read."""
@@ -173,11 +170,6 @@ def is_addition(write: Write) -> bool:
         case Arithmetic("+", left, right) if right == write.target:
             return write.target not in variables_in(left)
     return False
-
-
-def _unknown_if_local(node: Expr) -> Expr:
-    is_local = isinstance(node, Var) and (node.scope == "local" or is_run_local(node))
-    return Unknown(show(node)) if is_local else node
 
 
 def _as_wait(seconds: Fraction) -> Await:

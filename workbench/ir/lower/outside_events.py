@@ -40,7 +40,8 @@ class Outside:
             keys.setdefault(START, {})
             internal |= set() if circumstances.restarts else {START}
         self.events = {name: self._event(name, keys[name]) for name in keys if name not in internal}
-        self.events |= dict(self._unknown_triggers())
+        self.guesses = dict(self._unknown_triggers())
+        self.events |= self.guesses
 
     def change(self, var: Var) -> Stimulus:
         if var not in self._changes:

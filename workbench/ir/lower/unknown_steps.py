@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Unknown, number
-from workbench.model.footprints import machine_steps, targets_in
+from workbench.model.footprints import assigned_variables, machine_steps
 from workbench.model.machines import Machine, with_steps_changed
 from workbench.model.project import Project
 from workbench.model.steps import Branch, Script, Step, Write, flatten
@@ -15,8 +15,7 @@ from workbench.model.steps import Branch, Script, Step, Write, flatten
 def with_sketched_steps(project: Project) -> Project:
     if not any(map(_has_sketched_steps, project.machines)):
         return project
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    written = {var for steps in blocks for var in targets_in(steps)}
+    written = set(assigned_variables(project))
     # What nothing else writes is an input, which can have any value already.
     exposed = [each for each in project.variables if each.type == "clock" or (each.var in written and not each.input)]
 

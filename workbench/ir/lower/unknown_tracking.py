@@ -1,10 +1,14 @@
 """Rewrites a project so that its runs note when they first rest on something that is not understood."""
 
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 from msgspec.structs import replace
 
-from workbench.model.events import Becomes
+from workbench.ir.ghosts import MONITOR
+from workbench.ir.lower.implied_unknowns import with_implied_unknowns
+from workbench.language.printing import show
+from workbench.model.events import Becomes, Change, Trigger, expressions_of
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -21,36 +25,50 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.footprints import machine_expressions, property_expressions, reads, rule_expressions
+from workbench.model.footprints import (
+    assigned_variables,
+    followed_by,
+    machine_expressions,
+    property_expressions,
+    reads,
+    rule_expressions,
+    things_followed,
+    triggers_of,
+)
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Atomic, Await, Branch, Invoke, Raise, Script, Step, While, Write, flatten
+from workbench.model.steps import Atomic, Await, Branch, Invoke, Raise, Script, Step, While, Write, flatten, with_blocks
 
 GUESSED = Var("monitor", "", "guessed")
 _HAS_GUESSED = Compare("==", GUESSED, TRUE)
 _NOTE = Write(GUESSED, TRUE)
 
 
-def unknowns_in(project: Project) -> list[str]:
-    """The texts of the guards and values that are not understood."""
-    expressions = [each for rule in project.rules for each in rule_expressions(rule)]
+def unknowns_in(project: Project, claim: Property | None = None) -> list[str]:
+    """The texts of the triggers, guards and values that are not understood, and under a deadline of the delays."""
+    rules = [with_implied_unknowns(rule) for rule in project.rules]
+    expressions = [each for rule in rules for each in rule_expressions(rule)]
     expressions += [each for machine in project.machines for each in machine_expressions(machine)]
-    return list(dict.fromkeys(node.text for each in expressions for node in walk(each) if isinstance(node, Unknown)))
+    expressions += property_expressions(claim) if claim else ()
+    texts = [node.text for each in expressions for node in walk(each) if isinstance(node, Unknown)]
+    for rule in (rule for rule in rules if claim and _has_guessed_times(rule, claim)):
+        texts += (step.unknown for step in flatten(rule.then) if isinstance(step, Await) and step.unknown)
+        texts += (
+            f"how long {show(expressions_of([each])[0])} has to last"
+            for each in triggers_of(rule)
+            if _has_unknown_hold(each)
+        )
+    return list(dict.fromkeys(texts))
 
 
 def for_certain(project: Project, claim: Property) -> tuple[Project, Property]:
     """A project and a claim whose counterexamples, or witnesses, happen whatever the unknowns do."""
-    expressions = [
-        *property_expressions(claim),
-        *(each for part in project.machines for each in machine_expressions(part)),
-    ]
-    read = {var for each in expressions for var in variables_in(each)}.union(*map(reads, project.rules))
-    noting = _Noting(read, bool(project.effects))
+    noting = _Noting(project, claim)
     project = replace(
         project,
-        rules=tuple(map(noting.rule, project.rules)),
+        rules=tuple(each for rule in project.rules for each in noting.rules(with_implied_unknowns(rule))),
         machines=tuple(map(noting.machine, project.machines)),
         variables=(*project.variables, Variable(GUESSED, "boolean", initial=FALSE)),
     )
@@ -60,7 +78,9 @@ def for_certain(project: Project, claim: Property) -> tuple[Project, Property]:
         claim = replace(
             claim, condition=_surely(claim.condition), response=any_of([_maybe(claim.response), _HAS_GUESSED])
         )
-    elif claim.kind != "no_deadlock":
+    elif claim.kind == "no_deadlock":
+        claim = replace(claim, condition=Not(_HAS_GUESSED))
+    else:
         claim = replace(claim, condition=any_of([_maybe(claim.condition), _HAS_GUESSED]))
     return replace(project, properties=(claim,)), claim
 
@@ -68,12 +88,37 @@ def for_certain(project: Project, claim: Property) -> tuple[Project, Property]:
 class _Noting:
     """Rewrites guards to hold whenever they may, and to note a guess unless they hold for sure."""
 
-    def __init__(self, read: set[Var], has_effects: bool) -> None:
-        self._read = read
-        self._has_effects = has_effects
+    def __init__(self, project: Project, claim: Property) -> None:
+        expressions = property_expressions(claim)
+        expressions += (each for machine in project.machines for each in machine_expressions(machine))
+        self._read = {GUESSED}.union(*map(variables_in, expressions), *map(reads, project.rules))
+        self._used = sorted(self._read.union(assigned_variables(project)))
+        self._followed = followed_by(project)
+        self._has_effects = bool(project.effects)
+        self._claim = claim
 
-    def rule(self, rule: Rule) -> Rule:
-        return replace(rule, when=_maybe(rule.when), then=(*_noted(rule.when), *self._steps(rule.then)))
+    def rules(self, rule: Rule) -> Iterator[Rule]:
+        """The rule without the triggers that are guesses, and a watcher that notes when a change may meet them."""
+        is_timed = _has_guessed_times(rule, self._claim)
+        guesses = [each for each in rule.on if _is_unknown(each) or (is_timed and _has_unknown_hold(each))]
+        # A rule that had no trigger left would be level-triggered.
+        on = tuple(Becomes(FALSE, id=each.id) if each in guesses else each for each in rule.on)
+        steps = self._steps(_with_times_noted(rule.then) if is_timed else rule.then)
+        yield replace(rule, on=on, when=_maybe(rule.when), then=(*_noted(rule.when), *steps))
+        if occasions := tuple(each for trigger in guesses for each in self._occasions(trigger)):
+            yield Rule(f"{MONITOR} of {rule.id}", then=(_NOTE,), on=occasions, passive=True)
+
+    def _occasions(self, trigger: Trigger) -> Iterator[Trigger]:
+        """The changes that may meet the trigger. At any other moment it is an outside event, which need not come."""
+        assert isinstance(trigger, Change | Becomes)
+        trigger = replace(trigger, hold=trigger.hold or Fraction(0))
+        if isinstance(trigger, Change):
+            yield trigger
+            return
+        for condition in dict.fromkeys((_maybe(trigger.condition), _surely(trigger.condition))):
+            yield from [replace(trigger, condition=condition)] if variables_in(condition) else ()
+        things = things_followed(trigger)
+        yield from (Change(var, hold=trigger.hold) for var in self._used if var.owner in things)
 
     def machine(self, machine: Machine) -> Machine:
         states = (replace(each, entry=self._steps(each.entry), exit=self._steps(each.exit)) for each in machine.states)
@@ -110,10 +155,8 @@ class _Noting:
                 if isinstance(step, Raise)
                 else []
             )
-            values += (
-                [each.condition for each in step.on if isinstance(each, Becomes)] if isinstance(step, Await) else []
-            )
-            yield from [_NOTE] if any(map(_has_unknown, values)) else []
+            is_guess = any(map(_has_unknown, values)) or (isinstance(step, Await) and any(map(_is_unknown, step.on)))
+            yield from [_NOTE] if is_guess else []
             yield step
 
     def _matters(self, step: Step) -> bool:
@@ -121,10 +164,30 @@ class _Noting:
 
         def is_idle(each: Step) -> bool:
             if isinstance(each, Write):
-                return each.target not in self._read and not self._has_effects
+                is_seen = each.target in self._read or each.target.owner in self._followed
+                return not (is_seen or self._has_effects)
             return isinstance(each, Branch | Atomic | Script) or (isinstance(each, Invoke) and not self._has_effects)
 
         return not all(map(is_idle, flatten([step])))
+
+
+def _has_guessed_times(rule: Rule, claim: Property) -> bool:
+    """Whether its delays of unknown length count as guesses. A device does take any time that it likes."""
+    return claim.within is not None and not rule.passive
+
+
+def _with_times_noted(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield from [_NOTE] if isinstance(step, Await) and (step.unknown or any(map(_has_unknown_hold, step.on))) else []
+        yield with_blocks(step, _with_times_noted)
+
+
+def _has_unknown_hold(trigger: Trigger) -> bool:
+    return isinstance(trigger, Change | Becomes) and trigger.hold is None
+
+
+def _is_unknown(trigger: Trigger) -> bool:
+    return isinstance(trigger, Becomes) and _has_unknown(trigger.condition)
 
 
 def _noted(condition: Expr) -> list[Step]:

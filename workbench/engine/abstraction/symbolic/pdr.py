@@ -243,7 +243,8 @@ class PropertyDirectedReachability:
 
     def _prover(self, transition: SymbolicTransition | None) -> _Prover:
         """The solver for a transition. Each has its own, which stays small."""
-        prover = self._provers[transition] = self._provers.pop(transition, None) or _Prover(self._symbolic)
+        known = self._provers.pop(transition, None)
+        prover = self._provers[transition] = known or _Prover(self._symbolic)
         if len(self._provers) > _MOST_SOLVERS:
             self._provers.pop(next(iter(self._provers))).solver.close()
         for cube, frame in self._lemmas[prover.told :]:

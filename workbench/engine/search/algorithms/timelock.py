@@ -85,7 +85,7 @@ class Timelocks(Traps):
             edge
             for edge in (self._space.edges(discrete) if discrete in self._reached else ())
             if edge.outcome.command is not self._tick
-            and (self._inputs_help or edge.outcome.command.kind != "input")
+            and (self._inputs_help or not self._space.network.is_up_to_the_world(edge.outcome.command))
             and not self._inputs_needed(edge)
             and not self._space.network.is_doubted(edge.outcome.command)
         ]

@@ -24,6 +24,7 @@ from workbench.engine.search.monitors import Wait
 from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm import AT_MOST_ZERO
+from workbench.ir.commands import Command
 
 _MOST_NEAR = 300
 _WORD = (1 << 64) - 1
@@ -108,7 +109,7 @@ class WaitingGraph(RecordedGraph):
         """A node from which, with no help from an input, perhaps neither the wait can end nor time go on."""
         wait, graph = self._wait, self.graph
         is_own = self._search.labelled(
-            lambda label: wait.inputs_help or not (label.command.kind == "input" or self._chooses_input(label.outcome))
+            lambda label: wait.inputs_help or not self._needs_the_world(label.command, label.outcome)
         )
         safe = self._flags & KEPT == 0
         if wait.tick or not self._search.encoding:
@@ -129,9 +130,10 @@ class WaitingGraph(RecordedGraph):
     def _with_lead_in(self, node: int) -> list[int]:
         return [*self.exploration.ancestors(node), *self.graph.near(node, _MOST_NEAR)]
 
-    def _chooses_input(self, outcome: Outcome) -> bool:
+    def _needs_the_world(self, command: Command, outcome: Outcome) -> bool:
         network = self._search.graph.network
-        return any(network.variables[slot] in network.inputs for slot, _ in outcome.chosen)
+        chosen = (network.variables[slot] for slot, _ in outcome.chosen)
+        return network.is_up_to_the_world(command) or any(var in network.inputs for var in chosen)
 
     def _cycle(self) -> list[int]:
         """Emerson and Lei's fixpoint: drop each node that cannot reach all that a run through it has to meet."""

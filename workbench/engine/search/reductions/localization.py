@@ -55,6 +55,7 @@ class Localization:
             self._fixed.update(step.target for step in writes if not self._stays_in_type(step))
         self.applies = (
             not (project.effects or project.settings.priority_arbitrates or project.tools or project.initially != TRUE)
+            and not project.beside_automations
             and not any(rule.is_automation or rule.agent for rule in project.rules)
             and all(map(_is_plain, project.machines))
             and all(type(step) in (Write, Branch) for each in self._components for step in each.steps)

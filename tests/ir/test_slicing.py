@@ -1,0 +1,113 @@
+"""A property has the same answer on its slice as on the whole project."""
+
+import asyncio
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.automations import effect, rule
+from tests.oracles.values import seeded
+from tests.sketch import machine, project, state, variable
+from workbench.checks.property_decisions import decided
+from workbench.checks.validation import problems_in
+from workbench.ir.slicing import Slicer
+from workbench.workers.searches import Decide, Strategy
+
+FLAGS = ("a.p", "a.q", "a.r")
+
+
+class RandomProject:
+    """A few rules, machines and effects over few variables, so that some bear on the property and some do not.
+
+    An automation is woken only by what comes before its target in FLAGS, so every cascade ends.
+    """
+
+    def __init__(self, seed):
+        chance = self._chance = random.Random(seed)
+        self._rare = chance.sample(("s.mode == 'day'", "env.time_of_day >= 22:00", "env.lux > 5", "unknown('u')"), 1)
+        self._has_machine = chance.random() < 0.5
+        self.may_lock_time = False
+        declared = [
+            *(variable(name, "boolean", "false") for name in FLAGS),
+            variable("s.on", "boolean", chance.choice((None, "false"))),
+            variable("s.door", "boolean", "false", input=True),
+            variable("s.mode", "enumeration", values=("day", "night")),
+            variable("env.lux", "number", 0),
+            variable("x", "clock"),
+        ]
+        rules = [self._rule(f"r{serial}") for serial in range(chance.randint(1, 4))]
+        machines = [self._machine()] if self._has_machine else []
+        effects = dict.fromkeys(self._effect() for _ in range(chance.choice((0, 0, 1, 2))))
+        self.project = project(*declared, *rules, *machines, self._claim(), effects=effects)
+
+    def _atom(self):
+        states = ["m is b"] * self._has_machine
+        atom = self._chance.choice((*FLAGS, "s.on", "s.door", *self._rare, *self._rare, *states))
+        return atom if self._chance.random() < 0.7 else f"not {atom}"
+
+    def _write(self, targets=FLAGS):
+        if "env.lux > 5" in self._rare and self._chance.random() < 0.3:
+            return "env.lux := 0"
+        return f"{self._chance.choice(targets)} := {self._chance.choice(('true', 'true', 'false'))}"
+
+    def _rule(self, name):
+        chance = self._chance
+        if chance.random() < 0.4:
+            return rule(name, "", self._write(), self._atom())
+        at = chance.randrange(len(FLAGS))
+        watched = chance.choice(("s.on", "s.door", *FLAGS[:at]))
+        triggers = ("event e", f"{watched} changes", f"{watched} becomes true for 5s", "at 07:00")
+        on = chance.choice((*triggers, *["unknown('t') becomes true"] * ("unknown('u')" in self._rare)))
+        steps = [self._write(FLAGS[at:]), *chance.choice(([], [], ["wait 10s"], ["invoke heater.run"]))]
+        chance.shuffle(steps)
+        return rule(name, on, "; ".join(steps), self._atom() if chance.random() < 0.3 else "")
+
+    def _machine(self):
+        chance = self._chance
+        guard, write = f"[{self._atom()}]", f" / {self._write()}" * (chance.random() < 0.5)
+        kind = chance.choice(("go", "", "at once", "after 5s", "choice", "invariant", "entry"))
+        if kind == "choice":
+            guard = chance.choice(("s.on", "s.door"))
+            lines = f"a -> c: go [{guard}]", f"c -> b: [not {guard}]{write}", f"c -> a: [{guard}]"
+            return machine("m", "* -> a", *lines, states=[state("c", "choice")])
+        self.may_lock_time = kind == "invariant"
+        first = state("a", invariant="x <= 3" * self.may_lock_time, entry="if s.on { a.r := true }" * (kind == "entry"))
+        trigger = "" if kind in ("invariant", "entry") else kind
+        return machine("m", "* -> a", f"a -> b: {trigger} {guard}{write}", states=[first])
+
+    def _effect(self):
+        chance = self._chance
+        cause = chance.choice(("s.on := true", "s.door := true", "a.p := true", "a.q := true", "invoke heater.run"))
+        changes = (("raises", "env.lux"), ("sets", "env.lux", "0"), ("sets", "a.r", "true"))
+        return effect(cause, *chance.choice(changes if "env.lux > 5" in self._rare else changes[2:]))
+
+    def _claim(self):
+        one, other = self._atom(), self._atom()
+        unset = "not s.mode == 'day' and not s.mode == 'night'"
+        claims = (f"never {one} and {other}", f"reachable {one}", f"eventually {one}", f"{one} leads to {other}")
+        odd = (f"{one} leads to {other} within 7s", f"never {unset}", *["no deadlock"] * self._has_machine)
+        return self._chance.choice((*claims, *claims, *odd))
+
+
+def answer(pool, part, claim):
+    job = Decide(part, claim, 5, strategy=Strategy(splitting=False))
+    decision = asyncio.run(decided(pool, job, None))
+    if decision.undecided:
+        assert decision.undecided.reason != "crash"
+        return "possible" if decision.undecided.reason == "possible" else None
+    return "possible" if decision.unknowns else decision.result.status
+
+
+def answers(pool, drawn):
+    whole = drawn.project
+    assert not problems_in(whole)
+    (claim,) = whole.properties
+    return answer(pool, Slicer(whole).for_property(claim), claim), answer(pool, whole, claim)
+
+
+@seeded(80)
+@given(seed=st.integers(0, 10**9))
+def test_a_slice_gives_the_answer_of_the_whole(pool, seed):
+    sliced, whole = answers(pool, RandomProject(seed))
+    assert sliced == whole or None in (sliced, whole)
