@@ -1,6 +1,7 @@
 """What each well-known action does to the record of one entity."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from workbench.ir.lower.home.comparisons import compare, linear, sum_of
 from workbench.ir.lower.home.literals import (
     OFF,
+    PLACES,
     STATE,
     WHOLE,
     Malformed,
@@ -50,6 +52,7 @@ from workbench.model.steps import Branch, Step, Write
 
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
 PLAYBACK = "playback"  # A property of its own, since `playing` is at odds with `off` but not with `on`.
+ANNOUNCEMENT = "media_player.announce"  # It stands for `play_media` with `announce`, and for all that call that.
 COLORS = (
     *("color_temp", "color_temp_kelvin", "kelvin", "color_name", "profile"),
     *("rgb_color", "rgbw_color", "rgbww_color", "hs_color", "xy_color", "white"),
@@ -149,8 +152,27 @@ AFTERMATHS: dict[str, tuple[str, tuple[str, ...]]] = {
     "calendar.create_event": ("on", ("off",)),
     "camera.record": ("recording", ()),
     **dict.fromkeys(("alert.toggle", "notify.send_message", "vacuum.send_command"), ("", ())),
-    **dict.fromkeys(("todo.update_item", "utility_meter.calibrate"), ("", ())),
+    **dict.fromkeys(("todo.update_item", "todo.remove_completed_items", "homeassistant.update_entity"), ("", ())),
+    "sensor.calibrate": ("", ()),
+    ANNOUNCEMENT: ("playing", ()),
+    **{
+        f"media_player.{each}": ("playing", ("on", "idle", "paused"))
+        for each in ("select_source", "media_next_track", "media_previous_track", "join")
+    },
+    **{f"media_player.{each}": ("idle", ("playing", "paused")) for each in ("unjoin", "clear_playlist")},
 }
+# The actions whose aftermath is that of another: that one, and the key or the id of the entities that it is for.
+_PASSED_ON = (
+    (re.compile(r"tts\.speak"), ANNOUNCEMENT, "media_player_entity_id"),
+    (re.compile(r"camera\.play_stream"), ANNOUNCEMENT, "media_player"),
+    (
+        re.compile(r"tts\.(?!clear_cache)\w+|chime_tts\.say|(media_extractor|music_assistant)\.play_\w+"),
+        ANNOUNCEMENT,
+        "",
+    ),
+    (re.compile(r"utility_meter\.calibrate"), "sensor.calibrate", ""),
+    (re.compile(r"shopping_list\.\w+"), "todo.update_item", "todo.shopping_list"),
+)
 # By the state that a command asks for, the one that the device has until it gets there.
 PASSING = {
     **{domain: {"open": "opening", "closed": "closing"} for domain in ("cover", "valve")},
@@ -210,6 +232,15 @@ def is_known(action: str) -> bool:
 
 def known_actions() -> list[str]:
     return list(CONSTANTS | ARGUMENTS | _ADJUSTED | TOGGLES | _SPECIAL)
+
+
+def aftermath_targets(action: str, written: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The action's key in the table of aftermaths, and its target. That is empty if it has no aftermath."""
+    kind, key = next(((kind, key) for names, kind, key in _PASSED_ON if names.fullmatch(action)), (action, ""))
+    if key:
+        return kind, {"entity_id": key if "." in key else written.get(key, written.get(WHOLE))}
+    target = {key: written[key] for key in ("entity_id", *PLACES) if key in written}
+    return kind, target or {"entity_id": written.get(WHOLE)} if kind in AFTERMATHS else {}
 
 
 def keys_read(action: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from workbench.ir.lower.home.scripts import ScriptCall, announcing, cancelling, 
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
 from workbench.ir.lower.home.triggers import sources_of
 from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, constant, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 from workbench.model.footprints import reads
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Await, AwaitCondition, Branch, Delay, Write, flatten
@@ -68,6 +68,8 @@ class AutomationExpansion:
                 f"{rule.id} is switched off", Compare("==", switch, OFF), steps, on=(Change(switch, target=(OFF,)),)
             )
             helpers.append(replace(by_hand, origin=rule.id, passive=True))
+        if rule.entity in world.perhaps_woken and "turn_on" not in world.commanded.get(rule.entity, ()):
+            guards.append(Unknown(f"whether an unknown target switches {rule.entity} on"))
         when = all_of((self._when, *guards, Compare("==", switch, ON) if is_switched else TRUE))
         known = {gap.reason for gap in rule.gaps}
         gaps = (*rule.gaps, *dict.fromkeys(gap for gap in self.unit.gaps if gap.reason not in known))

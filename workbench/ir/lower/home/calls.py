@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, EntityCommand
-from workbench.ir.lower.home.aftermaths import aftermath
+from workbench.ir.lower.home.aftermaths import after_call, aftermath
 from workbench.ir.lower.home.commands import perform
 from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.entities import MOMENTARY
@@ -25,6 +25,7 @@ from workbench.ir.lower.home.literals import (
     WHOLE,
     as_json,
     domain_of,
+    is_false,
     json_object,
     state_of,
 )
@@ -82,6 +83,12 @@ def _is_offered(domain: str, service: str) -> bool:
     return domain in _GENERIC or (service == "toggle" and domain in ("cover", "valve"))
 
 
+def _as_reported(action: str, data: dict[str, Symbol]) -> str:
+    """The action's key in the table of aftermaths."""
+    is_announced = action == "media_player.play_media" and not is_false(data.get("announce", False))
+    return actions.ANNOUNCEMENT if is_announced else action
+
+
 def _unless_guessed(value: Symbol) -> Symbol:
     """The value, or an opaque one if its cases tell nothing: one is opaque, and no test can be evaluated."""
     *earlier, last = arms_of(value)
@@ -110,15 +117,11 @@ class _Call:
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
         if not (is_own or is_acting(action)):
             fails = frame.render(self._written).failure if frame.entities.may_fail(self._step.data) else FALSE
-            targets = targets_in(self._written, frame.entities, "") if action in actions.AFTERMATHS else []
-            after = [
-                piece for each, _ in targets if isinstance(each, str) for piece in aftermath(action, each, self._world)
-            ]
             return [
                 *frame.unless_failed(fails),
                 told,
                 *self._invoked(action),
-                *after,
+                *after_call(action, self._written, frame),
                 *side_events(action, self._world),
             ]
         data, failure, _ = frame.render(self._written)
@@ -300,7 +303,7 @@ class _Call:
             command = self._command(action, entity, data)
             is_automation = entity in self._world.automations
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
-            pieces += aftermath(action, entity, self._world)
+            pieces += aftermath(_as_reported(action, data), entity, self._world)
         if frame.entities.is_undisclosed(entity):
             return pieces + missing(entity, service, "Home Assistant does not tell what its actions are", frame)
         return pieces + self._own_actions(entity, service, data)
@@ -366,7 +369,7 @@ class _Call:
         if domain not in ("script", "scene") and action != "automation.trigger":
             domains = [each for each in SWITCHABLE if each != "automation"] if domain == "homeassistant" else [domain]
             commands = [self._command(f"{each}.{service}", what.stand_in(each), data) for each in domains]
-            pieces += on_any_device(commands, what, test, frame)
+            pieces += on_any_device(commands, what, test, frame) + aftermath(_as_reported(action, data), what, world)
             acting = (name for name, entity in frame.entities.home.entities.items() if entity.actions)
             names = [each for each in acting if domain_of(each) in domains and what.may_be(each)]
             if len(names) > _MAX_TEMPLATE_ENTITIES:

@@ -14,7 +14,9 @@ from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
 POSITION, TARGET_POSITION = "current_position", "target_position"
 TIMER_UPDATED = "a timer is updated"  # Its attributes change, and its state does not.
-_TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
+ASKED_ON = "a television is asked to turn on"
+TELEVISIONS = ("media_player", "remote")
+TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
 
 
 def report_event(entity: str) -> str:
@@ -70,6 +72,8 @@ def _observable(command: EntityCommand, world: World) -> list[Step]:
     entity, steps = command.entity, changes(command)
     if domain_of(entity) == "timer":
         return _on_timer(command, steps, world)
+    if command.service == "turn_on" and domain_of(entity) in TELEVISIONS and ASKED_ON in world.links.heard:
+        steps.append(Raise(ASKED_ON, (("entity_id", constant(entity)),)))
     if not world.links.is_observed(entity) and domain_of(entity) != "media_player":
         return steps
     steps = _on_device(steps, world)
@@ -159,7 +163,7 @@ def _told(entity: str, wanted: Value, world: World) -> Raise:
 
 def is_followed(timer: str, world: World) -> bool:
     """Whether any rule can tell that the timer runs out."""
-    events = ("timer.started", "timer.restarted", *_TIMER_EVENTS.values())
+    events = ("timer.started", "timer.restarted", *TIMER_EVENTS.values())
     is_heard = any(world.links.hears(each, entity_id=constant(timer)) for each in events)
     return is_heard or state_of(timer) in world.links.read
 
@@ -173,9 +177,9 @@ def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[
         return [Raise(event, (("entity_id", name),))] if world.links.hears(event, entity_id=name) else []
 
     if service == "pause":
-        return [only_in(state, ["active"], writes + raised(_TIMER_EVENTS[service]))]
-    if service in _TIMER_EVENTS:
-        return [only_in(state, ["idle"], writes, writes + told)] if (told := raised(_TIMER_EVENTS[service])) else writes
+        return [only_in(state, ["active"], writes + raised(TIMER_EVENTS[service]))]
+    if service in TIMER_EVENTS:
+        return [only_in(state, ["idle"], writes, writes + told)] if (told := raised(TIMER_EVENTS[service])) else writes
     if service != "start":
         return writes + raised("timer.changed") + raised(TIMER_UPDATED)
     fresh, again = raised("timer.started"), raised("timer.restarted")

@@ -104,6 +104,13 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
         return UNSURE
 
 
+def is_exactly(value: Symbol, wanted: bool | None) -> Expr:
+    """Whether it is that very truth, or none. A number that only equals it is not."""
+    if isinstance(value, Reading):
+        return FALSE if value.is_text else Compare("==", value.var, value_of(wanted))
+    return TRUE if value is wanted else FALSE
+
+
 def contains(container: Symbol, item: Symbol) -> Expr:
     match container:
         case Cases(arms):
@@ -160,6 +167,8 @@ def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr
     if relation == "==":
         if left.is_text and not isinstance(right, str):
             return FALSE
+        if left.subject.owner == "event" and right in (0, 1):  # Python takes a truth to equal a number.
+            return any_of(Compare("==", left.var, value_of(kind(right))) for kind in (bool, int))
         return Compare("==", left.var, stored(left.subject, right))
     if left.options and isinstance(right, str):
         return any_of(compare("==", left, each) for each in left.options if RELATIONS[relation](each, right))

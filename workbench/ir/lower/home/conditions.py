@@ -5,13 +5,14 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from workbench.ir.lower.home import purposes
-from workbench.ir.lower.home.comparisons import compare, contains
+from workbench.ir.lower.home.comparisons import compare, contains, is_exactly
 from workbench.ir.lower.home.devices import as_numeric_state, device_attribute, device_state
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.literals import (
     ABSENT,
     ENTITY_ID,
+    HOME_ZONE,
     STATE,
     Malformed,
     amount_in,
@@ -19,6 +20,7 @@ from workbench.ir.lower.home.literals import (
     as_list,
     domain_of,
     entity_ids,
+    is_in_zone,
     is_literal,
     json_object,
     seconds_in,
@@ -174,7 +176,7 @@ def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
 def _reads_true(value: Symbol) -> Symbol:
     """Whether a template's value passes as a condition, which only the word "true" does."""
     if isinstance(value, Reading):
-        return boolean(contains(["true", "True", True], value))
+        return boolean(any_of((contains(["true", "True"], value), is_exactly(value, True))))
     if isinstance(value, Symbolic):
         return not isinstance(value, Undefined | LinearSum | Tally) and boolean(UNSURE)
     return str(value).lower() == "true"
@@ -299,12 +301,15 @@ def _is_absent(entity: str, frame: Frame) -> Expr:
 
 
 def _in_zone(entity: str, zone: str, frame: Frame) -> Expr:
-    """Someone whose state is the zone's name is in it. Whether they are with another state is an input."""
+    """Someone whose state is the zone's name is in it. Whether they are with another state is an input.
+
+    For home, that state must name a zone of the files that may overlap it.
+    """
     state = frame.reading(state_of(entity))
-    if zone == "zone.home":
-        return compare("==", state, "home")
-    by_name = compare("==", state, frame.entities[zone].name or zone)
-    return any_of((by_name, Compare("==", Var("env", "", f"{entity} in {zone}"), TRUE)))
+    if zone != HOME_ZONE:
+        return any_of((compare("==", state, frame.entities[zone].name or zone), is_in_zone(entity, zone)))
+    is_near = contains([frame.entities[each].name for each in frame.entities.zones_near(zone)], state)
+    return any_of((compare("==", state, "home"), all_of((is_near, is_in_zone(entity, zone)))))
 
 
 def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> Expr:

@@ -10,10 +10,12 @@ from workbench.ir.lower.home.literals import (
     PADDED_NUMBER,
     REGISTRY_ID,
     TEXT_DOMAINS,
+    as_json,
     as_list,
     domain_of,
     json_object,
 )
+from workbench.model.expressions import Var
 from workbench.model.footprints import triggers_of
 from workbench.model.home import Entity
 from workbench.model.project import Project
@@ -42,6 +44,13 @@ _USUAL_STATES = {
 _IN_DIGITS = ("input_number", "number", "counter", "zone", "input_datetime", *MOMENTARY)
 _CONVERSION = re.compile(r"\|\s*(float|int)\b(?!\s*\()")  # With no default.
 _NOTHING_KNOWN = Entity()
+# Sensors that show an attribute of another entity.
+_MIRRORS = {
+    f"sensor.sun_solar_{each}": Entity(
+        settings=as_json({"state": f"{{{{ state_attr('sun.sun', '{each}') }}}}"}), is_template=True
+    )
+    for each in ("elevation", "azimuth")
+}
 
 
 class Entities:
@@ -62,6 +71,7 @@ class Entities:
         # A group that a call redefines may have any members.
         redefined = (re.search(r'"object_id": "(\w+)"', each.data) for each in self.calls if each.action == "group.set")
         self._known = project.home.entities | {f"group.{each[1]}": Entity(members=()) for each in redefined if each}
+        self._known |= {name: each for name, each in _MIRRORS.items() if not self[name].is_template}
         self.settings = cache(self._settings)
         self._project = project
 
@@ -123,6 +133,11 @@ class Entities:
         hubs = (names for key, names in self.home.located.items() if key.startswith("integration "))
         return next((names for names in hubs if scene in names), None)
 
+    def zones_near(self, zone: str) -> list[str]:
+        """The other zones of the files that may overlap it."""
+        apart = (zone, *self.settings(zone).get("apart_from", ()))
+        return [name for name in self._known if domain_of(name) == "zone" and name not in apart]
+
     def members(self, entity: str) -> list[str]:
         """The entities behind a group, at any depth, or the entity itself."""
         found, pending, seen = [], [entity], set()
@@ -174,3 +189,9 @@ def may_overlap(first: str, second: str) -> bool:
     """Whether two stand-ins may share an entity."""
     ours, theirs = sole_label(first), sole_label(second)
     return first != second and not (ours and theirs and ours[0] == theirs[0])
+
+
+def may_be_one(one: Var, other: Var) -> bool:
+    """Whether two variables are the same property of what may be one entity."""
+    is_alike = (domain_of(one.owner), one.name) == (domain_of(other.owner), other.name)
+    return one == other or (is_alike and (is_stand_in(one.owner) or is_stand_in(other.owner)))

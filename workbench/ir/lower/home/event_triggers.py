@@ -2,7 +2,7 @@
 
 import ast
 import re
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from workbench.ir.lower.home.literals import (
     WITHHELD,
     as_json,
     as_list,
+    as_number,
     domain_of,
     flat_entries,
     is_literal,
@@ -49,6 +50,7 @@ _FILTERS = {
 }
 # Home Assistant reads the name in an event trigger as a template's result. No event is named by a truth or a number.
 _NOT_TEXT = re.compile(r"True|False|None|[-+]?(0|[1-9]\d*)(\.\d*)?")
+_MOST_TRUTHS = 4  # In one trigger, for each mix of truths and numbers to get a trigger of its own.
 _JSON_FIELD = re.compile(r"\{\{\s*value_json((?:\.\w+|\[['\"]\w+['\"]\])+)\s*\}\}")
 
 
@@ -73,7 +75,16 @@ def event_source(event: Event, frame: Frame) -> TriggerSource:
         if frame.unit.rule.mode == "single":  # It is still running when it hears of itself.
             guard = negation(Compare("==", event_data(RAISED_BY), constant(frame.unit.author.id)))
     record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)})
-    return TriggerSource([event], {"platform": "event", "event": record}, guard)
+    return TriggerSource(_spellings(event), {"platform": "event", "event": record}, guard)
+
+
+def _spellings(event: Event) -> list[Trigger]:
+    """The trigger, and those with numbers for its truths, since Python takes `true` to equal 1."""
+    truths = [key for key, value in event.data if value.kind == "boolean"]
+    if len(truths) > _MOST_TRUTHS:
+        return [event, replace(event, data=tuple((key, as_number(value)) for key, value in event.data))]
+    ways = (dict.fromkeys(((key, value), (key, as_number(value)))) for key, value in event.data)
+    return [replace(event, data=data) for data in product(*ways)]
 
 
 def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
@@ -132,6 +143,8 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
         return [event_source(Event(f"homeassistant.{item.get('event')}"), frame)]
     elif kind == "time_pattern":
         triggers, guard = read_pattern(item)
+    elif kind == "moon.phase_changed":  # It is looked at once a day.
+        triggers, guard = [At(0)], Unknown(f"whether this is the day of {kind} {item.get('phase', '')}".strip())
     elif domain_of(kind) == "sun":
         named_kind = f"sun.{str(item.get('event')).lower()}" if kind == "sun" else kind
         return [each._replace(facts={"platform": kind}) for each in sun_sources(named_kind, item, frame.world)]

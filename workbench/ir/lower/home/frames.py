@@ -1,5 +1,6 @@
 """What is known at one point of a run: its variables, the triggers that can have started it, and how it can end."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -61,16 +62,20 @@ class World:
         self.ages = Ages()
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}
-        self._inert = Inertness(self.scripts, self.causes, repr([triggers_of(each) for each in project.authored]))
+        self._inert = Inertness(
+            self.scripts, self.causes, repr([triggers_of(each) for each in project.authored]), self.entities
+        )
         self.spared: set[str] = set()  # The automations that a call switches off without stopping their runs.
+        self.perhaps_woken: set[str] = set()  # Those that start switched off, and that an unknown target may reach.
         self.units: dict[str, Unit] = {}
         self.helpers: list[Callable[[], list[Rule]]] = []  # Each is called after the second pass of its rule.
         self.serials = count(1)
         self.commanded: dict[str, dict[str, None]] = defaultdict(dict)  # The services that are called, by entity.
         self.reports: dict[str, dict[Value, None]] = defaultdict(dict)  # The states that a device is sent towards.
         self.durations: dict[str, dict[Value, None]] = defaultdict(dict)  # Those that a timer is started with.
-        # The triggers for each zone, by who crosses its edge and whether they enter.
-        self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
+        self.crossings: dict[str, set[str]] = defaultdict(set)  # The zones that triggers name, by who moves.
+        self.reporting: set[str] = set()  # Patterns for the entities that an action leaves to report a state.
+        self.guessed: set[Var] = set()  # Those that a passive rule writes, although it knows only some of their causes.
         self.skipping: set[Var] = set()  # The levels of the lights and fans that one run commands twice in a row.
         self.aftermaths: dict[tuple[str, str], None] = {}  # The actions and entities whose aftermath is heard.
         self.moments: dict[tuple[str, str], set[int]] = defaultdict(set)  # The offsets from each, by event and name.
@@ -89,6 +94,10 @@ class World:
         A template that fails in it would end its caller's run, which only a property can tell.
         """
         return script.id in self._inert and not script.entity and not self.entities.follows_failures
+
+    def may_report(self, var: Var) -> bool:
+        """Whether it is a state that may change after an action which does not set it."""
+        return var.name == STATE and any(re.fullmatch(each, var.owner) for each in self.reporting)
 
     def finished(self, pieces: Pieces) -> tuple[Step, ...]:
         """The second pass over the steps of a whole rule."""

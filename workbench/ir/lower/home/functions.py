@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import intervals
-from workbench.ir.lower.home.comparisons import NOW, compare, contains, date_part, linear
+from workbench.ir.lower.home.comparisons import NOW, compare, contains, date_part, is_exactly, linear
 from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure, finite
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
@@ -419,7 +419,7 @@ def _test(name: str, arguments: list[Symbol]) -> Expr:
             return FALSE if value is UNDEFINED else TRUE
         case "none" | "true" | "false", [value]:
             wanted = {"none": None, "true": True, "false": False}[name]
-            return compare("==", value, wanted) if isinstance(value, Reading) else TRUE if value is wanted else FALSE
+            return is_exactly(value, wanted)
         case _, [value] if name in _TYPES and (not isinstance(value, Symbolic) or value is UNDEFINED):
             return TRUE if isinstance(value, _TYPES[name]) else FALSE
     return UNSURE

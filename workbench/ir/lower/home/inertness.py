@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 
 from workbench.ir.lower.home import actions
-from workbench.ir.lower.home.literals import domain_of, is_template
+from workbench.ir.lower.home.entities import Entities
+from workbench.ir.lower.home.literals import ENTITY_ID, Malformed, domain_of, entity_ids, is_template, json_object
 from workbench.model.events import START
 from workbench.model.rules import Rule
 from workbench.model.steps import ActionCall, Block, Branch, Choose, Let, Parallel, Repeat, Require, Step, Stop, flatten
@@ -50,10 +51,26 @@ def is_acting(action: str) -> bool:
     return actions.is_known(action) or action in _OTHERS or is_program
 
 
+def _left_to_report(call: ActionCall, entities: Entities) -> list[str]:
+    """The entities that may report a new state after the call. For those that it does not name, their domain."""
+    try:
+        written = json_object(call.data) | json_object(call.target)
+    except Malformed:
+        return [""]
+    kind, target = actions.aftermath_targets(
+        call.action, written | ({"entity_id": call.entities} if call.entities else {})
+    )
+    names = entity_ids(target.get("entity_id"))
+    is_named = target.keys() <= {"entity_id"} and all(map(ENTITY_ID.fullmatch, names))
+    return [each for name in names for each in (name, *entities.members(name))] if is_named else [f"{domain_of(kind)}."]
+
+
 class Inertness:
     """Finds the inert scripts, which need not be written out. `causes` are the commands that have a declared effect."""
 
-    def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]], triggers: str) -> None:
+    def __init__(
+        self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]], triggers: str, entities: Entities
+    ) -> None:
         """Indexes the scripts.
 
         `triggers` is the text of the home's triggers, which tells whether an action's event may be heard.
@@ -62,6 +79,8 @@ class Inertness:
         heard = {
             action for action, events in SIDE_EVENTS.items() if any(each.split()[0] in triggers for each in events)
         }
+        definitions = (each for each in entities.home.entities.values() if each.members or each.is_template)
+        watched = triggers + repr([(each.members, each.settings) for each in definitions])
         self._inert = {name for name, script in scripts.items() if not script.gaps}
 
         def is_inert(step: Step) -> bool:
@@ -72,7 +91,7 @@ class Inertness:
                 return bool(_MESSAGE.match(step.action))
             started = step.entities if step.action == "script.turn_on" and not step.target else (step.action,)
             is_quiet = not is_acting(step.action) and step.action.partition(".")[2] not in services
-            is_watched = step.action in actions.AFTERMATHS and any(each in triggers for each in step.entities)
+            is_watched = is_quiet and any(each in watched for each in _left_to_report(step, entities))
             return (is_quiet and step.action not in heard and not is_watched) or self._inert.issuperset(started)
 
         steps = {name: list(flatten(scripts[name].then)) for name in self._inert}

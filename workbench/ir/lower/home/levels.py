@@ -19,7 +19,7 @@ from workbench.model.steps import Branch, Raise, Step, Write
 
 def level_rules(world: World) -> Iterator[Rule]:
     """A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had."""
-    for level in filter(_is_level, sorted(world.links.read)):
+    for level in filter(is_level, sorted(world.links.read)):
         state = state_of(level.owner)
         is_heard = any(map(_is_update, world.links.watched.get(state, ())))
         restore = Branch(Compare(">", level, constant(0)), (), (Write(level, state_of(level.owner, LAST_LEVEL)),), True)
@@ -56,7 +56,7 @@ def after_further_command(entity: str, world: World) -> Piece:
 
 def with_skipped_changes(source: TriggerSource, world: World) -> list[TriggerSource]:
     """The source, and another for the changes that are skipped so, if it watches a level."""
-    levels = list(filter(_is_level, trigger_variables(source.triggers)))
+    levels = list(filter(is_level, trigger_variables(source.triggers)))
     if not levels or all(getattr(each, "hold", 0) != 0 for each in source.triggers):
         return [source]
 
@@ -67,7 +67,7 @@ def with_skipped_changes(source: TriggerSource, world: World) -> list[TriggerSou
     return [source, TriggerSource([], source.facts, test, skipped)]
 
 
-def _is_level(var: Var) -> bool:
+def is_level(var: Var) -> bool:
     return (domain_of(var.owner), var.name) in LEVELS
 
 

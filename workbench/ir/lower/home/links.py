@@ -8,7 +8,7 @@ from functools import cached_property
 from workbench.ir.lower.home.entities import is_stand_in, may_overlap
 from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Loop, Piece, walk_pieces
 from workbench.ir.lower.home.literals import domain_of
-from workbench.model.events import Becomes, Change, Event, Trigger
+from workbench.model.events import At, Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in, walk
 from workbench.model.steps import Await, Raise, Write, expressions_in, flatten
 
@@ -20,6 +20,7 @@ class Links:
         self.written: dict[Var, set[Expr]] = defaultdict(set)
         self.heard: dict[str, list[Event]] = defaultdict(list)
         self.raised: set[str] = set()
+        self.origins: set[str] = set()  # Of the moments of the day that triggers name.
 
     def add_test(self, expression: Expr) -> None:
         self.read.update(variables_in(expression))
@@ -28,6 +29,8 @@ class Links:
         for trigger in triggers:
             if isinstance(trigger, Event):
                 self.heard[trigger.name].append(trigger)
+            elif isinstance(trigger, At):
+                self.origins.add(trigger.origin)
             elif isinstance(trigger, Change | Becomes):
                 for var in variables_in(trigger.variable if isinstance(trigger, Change) else trigger.condition):
                     self.watched[var].append(trigger)

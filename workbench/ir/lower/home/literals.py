@@ -8,9 +8,10 @@ from fractions import Fraction
 from typing import Any
 
 from workbench.ir.lower.home.symbols import Symbolic
-from workbench.model.expressions import Number, Value, Var, constant, number
+from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, constant, number
 
 STATE = "state"
+HOME_ZONE = "zone.home"
 ON, OFF, UNAVAILABLE = constant("on"), constant("off"), constant("unavailable")
 ABSENT = ("unavailable", "unknown")
 SECRET = "!secret "  # Begins the text that stands for a secret.
@@ -44,6 +45,11 @@ def state_of(entity: str, attribute: object = None) -> Var:
 
 def domain_of(entity: str) -> str:
     return entity.partition(".")[0]
+
+
+def is_in_zone(entity: str, zone: str) -> Expr:
+    """The input that says whether someone is in a zone which their state does not name."""
+    return Compare("==", Var("env", "", f"{entity} in {zone}"), TRUE)
 
 
 def is_template(value: object) -> bool:
@@ -90,6 +96,11 @@ def value_of(data: Any) -> Value:
     if isinstance(data, Fraction):
         return number(data)
     return constant(data if isinstance(data, str | int | None) else as_json(data))
+
+
+def as_number(value: Value) -> Value:
+    """The number that equals a truth, or else the value itself."""
+    return number(int(value.data)) if value.kind == "boolean" else value
 
 
 def stored(var: Var, data: Any) -> Value:

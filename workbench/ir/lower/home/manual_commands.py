@@ -1,17 +1,19 @@
-"""Rules for the commands that a person gives to a template entity, a script or a scene, which run its own actions."""
+"""Rules for the commands that a person gives and that do more than set a state, such as the start of a script."""
 
 from collections.abc import Iterator
 
+from workbench.ir.lower.home.actions import EntityCommand
 from workbench.ir.lower.home.automations import AutomationExpansion
+from workbench.ir.lower.home.commands import TIMER_EVENTS, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import EVERYTHING, World
 from workbench.ir.lower.home.links import Links
-from workbench.ir.lower.home.literals import WHOLE, as_json, domain_of, state_of
+from workbench.ir.lower.home.literals import STATE, WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
-from workbench.model.events import Change
-from workbench.model.expressions import FALSE, TRUE
+from workbench.model.events import Change, Event
+from workbench.model.expressions import FALSE, TRUE, constant
 from workbench.model.rules import Rule
-from workbench.model.steps import ActionCall, Step, Write
+from workbench.model.steps import ActionCall, Raise, Step, Write
 
 _ANY_DATA = as_json({WHOLE: "{{ chosen_by_hand() }}"})
 _SERVICES = {key: service for service, key in TEMPLATE_ACTIONS.items()}
@@ -47,7 +49,25 @@ def manual_starts(world: World, trial: World) -> Iterator[Rule]:
             yield rule
 
 
-def _by_hand(entity: str, key: str, call: ActionCall) -> Rule:
+def manual_timers(world: World) -> Iterator[Rule]:
+    """For the second pass: the commands to a timer that one trigger hears by its event, and another by its state.
+
+    A passive rule carries each out, since a change by hand races with nothing.
+    """
+    for timer in (
+        var.owner for var in sorted(world.links.watched) if domain_of(var.owner) == "timer" and var.name == STATE
+    ):
+        for service, event in ({"start": "timer.started"} | TIMER_EVENTS).items():
+            if service != "finish" and world.links.hears(event, entity_id=constant(timer)):
+                name, command = (
+                    f"{timer} gets the command {service}",
+                    EntityCommand(f"timer.{service}", timer, {}, {}, {}),
+                )
+                yield _by_hand(timer, service, Raise(name))
+                yield Rule(name, then=tuple(steps_of(command, world)), on=(Event(name),), passive=True)
+
+
+def _by_hand(entity: str, key: str, call: Step) -> Rule:
     """The rule for one command. A property of its own gives it, so that it counts as a change by hand."""
     given = state_of(f"{key} of {entity}", "by_hand")
     on = (Change(given, target=(TRUE,)),)

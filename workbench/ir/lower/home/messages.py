@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from workbench.ir.lower.home.actions import expression_of
@@ -11,10 +12,10 @@ from workbench.ir.lower.home.event_triggers import MQTT, RENDERED, fits_topic, t
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
-from workbench.ir.lower.home.literals import WHOLE, flat_entries
+from workbench.ir.lower.home.literals import WHOLE, as_number, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
 from workbench.model.events import START, event_data
-from workbench.model.expressions import FALSE, TRUE, Unknown, constant
+from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, constant
 from workbench.model.steps import Await, Raise
 
 _CALL_EVENT = "call_service"
@@ -35,7 +36,13 @@ def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_w
     def make() -> list[Piece]:
         mappings = tuple(f"{key}." for key, value in given.items() if isinstance(value, Unknown))  # They may be.
         asked = [key for key in _keys_heard(event, world) if not is_whole or key.startswith(mappings)]
-        return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given).items()))]
+        # A trigger on a truth takes the equal number too. So that number meets all, if some ask for it alone.
+        wanted: Counter[tuple[str, Expr]] = Counter(
+            entry for each in world.links.heard.get(event, ()) if event != MQTT for entry in each.data
+        )
+        numbers = {key: as_number(value) for key, value in given.items() if isinstance(value, Value)}
+        met = {key: value for key, value in numbers.items() if wanted[key, value] > wanted[key, given[key]]}
+        return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given | met).items()))]
 
     return [Later(make, [Raise(event, tuple(given.items()))])]
 

@@ -26,6 +26,7 @@ SUN_SENSORS = {
 }
 _CALENDAR = "calendar trigger"
 _TWILIGHTS = {"civil": -6, "nautical": -12, "astronomical": -18}
+_PASSINGS = {"morning": "the sun rises past {}°", "evening": "the sun sinks past {}°"}
 # The sun's elevation at that moment in the morning, and in the evening.
 _HOURS = {
     "sun.golden_hour_started": (-4, 6),
@@ -69,12 +70,17 @@ def sun_sources(kind: str, item: dict[str, Any], world: World) -> list[TriggerSo
         return [TriggerSource([At(offset, "sunrise" if kind == "sun.sunrise" else "sunset")], {})]
     if season := _SEASONS.get(kind.rpartition("_")[0]):
         return [_source(DAILY, season, offset, world, Unknown(f"whether this is the day of {kind}"))]
-    twilight = _TWILIGHTS.get(str(item.get("type")), _TWILIGHTS["civil"])
-    morning, evening = _HOURS.get(kind, (twilight, twilight))
-    moments = {"morning": f"the sun rises past {morning}°", "evening": f"the sun sinks past {evening}°"}
+    level = _TWILIGHTS.get(str(item.get("type")), _TWILIGHTS["civil"])
+    levels = zip(_PASSINGS, _HOURS.get(kind, (level, level)), strict=True)
+    moments = {period: _PASSINGS[period].format(each) for period, each in levels}
     period = str({"sun.dawn": "morning", "sun.dusk": "evening"}.get(kind, item.get("period")))
     names = [moments[period]] if period in moments else list(moments.values()) if kind in _HOURS else [kind]
     return [_source(DAILY, each, offset, world) for each in names]
+
+
+def twilight(sort: str, period: str) -> str:
+    """The name of the moment at which that twilight begins in the morning, or ends in the evening."""
+    return _PASSINGS[period].format(_TWILIGHTS[sort])
 
 
 def calendar_source(entity: str, edge: str, offset: int, world: World) -> TriggerSource:

@@ -8,9 +8,10 @@ from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
-from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts
+from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts, manual_timers
 from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
+from workbench.ir.lower.home.strands import with_strand_gaps
 from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
 from workbench.model.expressions import TRUE
@@ -63,7 +64,8 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     while woken := [
         rule
         for rule in project.rules
-        if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
+        if rule.id not in expansions
+        and ("turn_on" in world.commanded.get(rule.entity, ()) or rule.entity in world.perhaps_woken)
     ]:
         expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
     starts = list(manual_starts(world, World(project, sequence))) if by_hand else []
@@ -92,8 +94,9 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     helpers += (rule for each in manual for rule in each.rules())
     for make in world.helpers:
         helpers += make()
+    helpers += manual_timers(world) if by_hand else ()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
-    rules = with_undisclosed_entities(with_turns(rules), world, project.effects)
+    rules = with_undisclosed_entities(with_turns(with_strand_gaps(rules)), world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     # Their settings say what a restart does to them.

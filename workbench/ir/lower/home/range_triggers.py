@@ -25,6 +25,7 @@ from workbench.ir.lower.home.symbols import (
     named,
 )
 from workbench.ir.lower.home.trigger_facts import entity_facts, range_facts
+from workbench.model.disturbances import NO_READING
 from workbench.model.events import (
     TRIGGER_FROM,
     TRIGGER_TO,
@@ -60,7 +61,12 @@ def of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> lis
         return [TriggerSource([Becomes(inside, hold)], facts)]
     was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
     moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
-    return [TriggerSource([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+    return [TriggerSource([_to_a_number(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+
+
+def _to_a_number(var: Var) -> Change:
+    """The change that may pass a limit which can be set. Unlike a trigger on every change, it is not sure to fire."""
+    return Change(var, not_target=NO_READING)
 
 
 def _at_own_updates(entity: str, inside: Expr, text: str, hold: Hold, frame: Frame) -> TriggerSource | None:
@@ -86,5 +92,7 @@ def of_threshold(var: Var, kind: str, item: dict[str, Any], hold: Hold, frame: F
     if kind.endswith("changed"):
         return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new))))]
     if hold == 0 and set(variables_in(meets(value))) != {value.var}:  # A limit that moves starts nothing.
-        return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new), negation(meets(old)))))]
+        return [
+            TriggerSource([_to_a_number(value.var)], facts, all_of((was_present, meets(new), negation(meets(old)))))
+        ]
     return [TriggerSource([Becomes(meets(value), hold)], facts, was_present)]

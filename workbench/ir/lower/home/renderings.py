@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.ir.lower.home.clock_uses import moments_of
+from workbench.ir.lower.home.companions import has_own_moments
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.literals import STATE
@@ -25,11 +26,11 @@ def renderings(text: str, test: Expr, hold: Hold, frame: Frame) -> list[Trigger]
 
 
 def _changes_of(var: Var, frame: Frame) -> Iterator[Trigger]:
-    """The triggers for the changes of a variable, if it follows others."""
+    """The triggers for the changes of a variable, if it follows others or has moments of its own."""
     readings = frame.world.readings
     if var.scope != "thing" or var == SUN:  # The sun is a part of the clock.
         return
     if var.name == STATE and isinstance(state := readings.of(var), Cases):
         yield from (Becomes(compare("==", state, each)) for each in dict.fromkeys(value for _, value in state.arms))
-    elif readings.is_stored(var) and readings.definition_of(var):
+    elif readings.is_stored(var) and (readings.definition_of(var) or has_own_moments(var, frame.world)):
         yield Change(var)

@@ -7,7 +7,7 @@ the next steps of its caller, which can then race with it or stop it.
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product, takewhile
 
-from workbench.ir.lower.home.entities import is_stand_in
+from workbench.ir.lower.home.entities import may_be_one
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, StartedScript
 from workbench.ir.lower.home.intermediate_steps import ExitScope, If, Later, Piece, Pieces, branch
 from workbench.ir.lower.home.literals import domain_of
@@ -42,16 +42,11 @@ def overtaking(script: StartedScript, pieces: Pieces, is_stop: bool) -> Iterator
     script.is_overtaken |= is_stop
     theirs, ours = (_last_writes(each, {}) for each in (script.pieces, pieces))
     for (one, these), (other, those) in product(theirs.items(), ours.items()):
-        if _may_be_one(one, other) and len(these | those) > 1:
+        if may_be_one(one, other) and len(these | those) > 1:
             script.is_overtaken = True
             if sum(isinstance(each, Value) for each in these | those) > 1:
                 told = f"both set {show(other)}, in no fixed order"
                 yield Gap(f"it starts {script.name} without waiting for it, and {told}")
-
-
-def _may_be_one(one: Var, other: Var) -> bool:
-    is_alike = (domain_of(one.owner), one.name) == (domain_of(other.owner), other.name)
-    return one == other or (is_alike and (is_stand_in(one.owner) or is_stand_in(other.owner)))
 
 
 def _last_writes(pieces: Pieces, before: dict[Var, set[Expr]]) -> dict[Var, set[Expr]]:

@@ -106,6 +106,22 @@ class Thread:
         return [replace(self._rule, then=steps)] if steps else []
 
 
+def handed_over(event: Raise, thread: Rule) -> tuple[Step, ...]:
+    """The steps of a thread's helper rule that the event starts."""
+    entry, steps = dict(event.data).get(_ENTRY), thread.then
+    while (
+        len(steps) == 1
+        and isinstance(choice := steps[0], Branch)
+        and event_data(_ENTRY) in variables_in(choice.condition)
+    ):
+        steps = (
+            choice.then
+            if choice.condition == Compare("==", event_data(_ENTRY), entry or _NO_ENTRY)
+            else choice.otherwise
+        )
+    return () if entry == _NO_ENTRY else steps
+
+
 def _waits(steps: Sequence[Step]) -> bool:
     return any(isinstance(step, Delay | Await) for step in flatten(steps))
 

@@ -26,6 +26,7 @@ from workbench.ir.lower.home.levels import with_skipped_changes
 from workbench.ir.lower.home.literals import (
     ABSENT,
     ENTITY_ID,
+    HOME_ZONE,
     STATE,
     as_json,
     as_list,
@@ -57,10 +58,13 @@ from workbench.ir.lower.home.symbols import (
     named,
 )
 from workbench.ir.lower.home.targets import Unnamed, targets_in
+from workbench.ir.lower.home.television_triggers import is_of_television, of_television
 from workbench.ir.lower.home.trigger_facts import ANY_DATA, entity_facts, range_facts
-from workbench.ir.lower.home.zone_triggers import as_zone_states, with_overlaps
+from workbench.ir.lower.home.zone_triggers import of_other_zone, through_other_zones
 from workbench.language.printing import show_trigger
 from workbench.model.events import (
+    DAY,
+    TIME_OF_DAY,
     TRIGGER_FROM,
     TRIGGER_TO,
     At,
@@ -248,6 +252,8 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
             frame.world.links.add_triggers(own)
         elif change.hold == 0:
             sources.append(TriggerSource(own, facts))
+    if domain == "schedule" and change.whole:
+        sources += _handovers(entity, change.hold, frame)
     if var == SUN and change.whole:  # Its attributes change all day.
         sources.append(TriggerSource([Event("the sun moves")], facts, further=partial(_attribute_changes, var, frame)))
     if not isinstance(reading := frame.reading(var), Reading):
@@ -274,6 +280,16 @@ def _of_clock_entity(change: Change, frame: Frame) -> list[TriggerSource]:
         return sources
     flag = frame.world.ages.as_last_rendered(show_trigger(change), ticks)
     return [TriggerSource([Change(flag, target=(TRUE,), hold=change.hold)], {})]
+
+
+def _handovers(schedule: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
+    """The source for a block that starts as another ends, which changes the attributes and not the state."""
+    is_on = compare("==", frame.reading(state_of(schedule)), "on")
+    tests = [each for each in walk(is_on) if isinstance(each, Compare) and each.left == TIME_OF_DAY]
+    starts, ends = ({each.right for each in tests if each.operator == relation} for relation in (">=", "<"))
+    times = sorted(int(each.data + (hold or 0)) % DAY for each in starts & ends if isinstance(each, Value))
+    guard = all_of((is_on, Unknown(f"whether a block of {schedule} follows another today")))
+    return [TriggerSource(list(map(At, times)), entity_facts(schedule, "state"), guard)] if times else []
 
 
 def _heard(event: str, world: World) -> list[Trigger]:
@@ -336,6 +352,8 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
     if kind.startswith("zone.occupancy_") and ENTITY_ID.fullmatch(zone := str(item.get("zone"))):
         is_occupied = Compare(">", state_of(zone), constant(0))
         return [TriggerSource([Becomes(is_occupied if kind.endswith("detected") else negation(is_occupied), hold)], {})]
+    if is_of_television(kind, item):
+        return of_television(kind, item, frame)
     make = _entity_trigger(kind, item, hold, frame)
     target = purposes.target_of(kind, item) if "." in kind else {"entity_id": item.get("entity_id")}
     if not make or not isinstance(target, dict) or not any(target.values()):
@@ -448,15 +466,12 @@ def _entity_trigger(
         return change(entity, limits.pop("from", None), limits.pop("to", None), whole=is_whole, **limits)
 
     def zone(entity: str, enters: bool) -> list[TriggerSource]:
-        name = str(item.get("zone"))
-        if name == "zone.home":
-            gone = "unavailable"  # It then tells of no place.
+        name, gone = str(item.get("zone")), "unavailable"  # It then tells of no place.
+        if name != HOME_ZONE:
+            sources = of_other_zone(entity, name, enters, hold, frame)
+        else:
             sources = change(entity, None, "home", not_from=gone) if enters else change(entity, "home", not_to=gone)
-            return with_overlaps(sources, entity, name, enters, frame)
-        sources = event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
-        frame.world.links.add_triggers([Change(state_of(entity))])
-        further = partial(as_zone_states, state_of(entity), name, enters, hold, frame)
-        return with_overlaps([each._replace(further=further) for each in sources], entity, name, enters, frame)
+        return [*sources, through_other_zones(entity, name, enters, hold, frame.world)]
 
     def device(entity: str) -> list[TriggerSource]:
         name = item.get("type")
@@ -478,7 +493,8 @@ def _entity_trigger(
                 "not_from": () if edge.source else ABSENT,
                 "not_to": () if edge.target else ABSENT,
             }
-            return change(entity, edge.source, edge.target, **limits)
+            further = _handovers(entity, hold, frame) if kind == "schedule.block_started" else []
+            return change(entity, edge.source, edge.target, **limits) + further
         if (asked := purposes.asked_of(kind, item)) and is_constant(wanted := frame.render(asked[1]).value):
             absent = ABSENT if asked[0] == STATE else ()
             return change(entity, None, wanted, asked[0], not_from=(*wanted, *absent), not_to=() if wanted else absent)
@@ -527,8 +543,6 @@ def awaited(sources: list[TriggerSource]) -> list[Trigger]:
         unknown = next((node for node in walk(guard) if isinstance(node, Unknown)), None)
         if unknown and _is_of_an_entity(trigger):
             return Becomes(Unknown(f"{unknown.text} (of {trigger.variable.owner})"), trigger.hold)
-        if unknown and isinstance(trigger, Event) and trigger.name == "zone trigger":
-            return Becomes(unknown)
         return trigger
 
     def triggers_in(source: TriggerSource) -> list[Trigger]:

@@ -9,7 +9,7 @@ from workbench.ir.lower.home.commands import perform, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY, is_stand_in, stand_in
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
 from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch
-from workbench.ir.lower.home.literals import domain_of, state_of
+from workbench.ir.lower.home.literals import OFF, ON, domain_of, state_of
 from workbench.ir.lower.home.symbols import OPAQUE, Cases
 from workbench.ir.lower.home.targets import Unnamed
 from workbench.model.expressions import TRUE, Expr, Unknown
@@ -35,6 +35,8 @@ def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, 
             command = command._replace(arguments=plain)
             pieces += branch(TRUE if what.is_fixed and len(commands) == 1 else test, perform(command, frame.world))
             pieces.append(_on_fitting(command, what, test, frame.world))
+            if domain == "automation":
+                _note_switched(command.service, what, frame.world)
     return pieces
 
 
@@ -60,6 +62,18 @@ def any_scene(
 
 def _fitting(pattern: str, beside: str, world: World) -> list[str]:
     return [each for each in world.links.fitting(pattern, beside) if world.readings.is_stored(state_of(each))]
+
+
+def _note_switched(service: str, what: Unnamed, world: World) -> None:
+    """Makes the automations that the call may reach fit it, although no rule names them.
+
+    Switching one off makes no race, so only a property can tell that.
+    """
+    for entity, rule in world.automations.items():
+        wakes = not rule.enabled and service != "turn_off"
+        if what.may_be(entity) and (wakes or (world.entities.follows_failures and service != "turn_on")):
+            world.links.written[state_of(entity)].add(ON if wakes else OFF)
+            world.perhaps_woken.update([entity] if wakes else [])
 
 
 def _any_press(pattern: str, test: Expr, world: World) -> Piece:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import combinations
 
 from workbench.ir.lower.home.actions import PASSING, expression_of, only_in
 from workbench.ir.lower.home.aftermaths import aftermath_rules
@@ -17,8 +16,8 @@ from workbench.ir.lower.home.commands import (
     report_event,
     travels,
 )
-from workbench.ir.lower.home.comparisons import DATE_PARTS, compare, date_part
-from workbench.ir.lower.home.entities import HELPER_DOMAINS
+from workbench.ir.lower.home.companions import causes_of, companion_rules, is_updated_as_one
+from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
 from workbench.ir.lower.home.levels import level_rules
@@ -26,28 +25,23 @@ from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, second
 from workbench.ir.lower.home.moments import offset_rules, times_compared
 from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
+from workbench.ir.lower.home.sun_positions import is_position, position_rules
 from workbench.ir.lower.home.symbols import arms_of, is_sure
-from workbench.model.events import TRIGGER_TO, At, Becomes, Change, Event, Hold, Trigger, event_data
-from workbench.model.expressions import NULL, Compare, Unknown, Value, Var, all_of, any_of, constant, negation
+from workbench.ir.lower.home.zone_counts import headcount_rules
+from workbench.model.disturbances import NO_READING
+from workbench.model.events import At, Becomes, Change, Event, Hold, Trigger, event_data
+from workbench.model.expressions import NULL, UNSET, Compare, Value, Var, all_of, constant, negation
 from workbench.model.rules import Rule
-from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
+from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write, expressions_in
 
-_HOME, _HEADCOUNT = constant("home"), state_of("zone.home")
-_FOLLOWING = {
-    "climate": "hvac_action|temperature|target_temp_.*|preset_mode",
-    "fan": "preset_mode",
-    "input_datetime": "year|month|day|hour|minute|second|timestamp",
-    "light": ".*color.*|effect",
-    "media_player": "(media|app)_.*|source",
-    "timer": "finishes_at|remaining|last_transition",
-}
 _BY_HAND = constant(1000)  # In place of the number of a call.
 
 
 def followers(world: World) -> list[Rule]:
     """The passive rules that keep derived entities up to date.
 
-    For groups and template entities that are variables of their own. It adds to the links, so it goes first.
+    For groups and template entities that are variables of their own, and for what goes with other changes. It adds to
+    the links, so it goes first.
     """
     links, readings = world.links, world.readings
     needed = [var for var in sorted(links.read) if var.scope == "thing"]
@@ -61,7 +55,9 @@ def followers(world: World) -> list[Rule]:
     for var in noticed:
         noticed += (each for each in sources[var] if each in sources and each not in noticed)
     ticks = {var: moments for var in noticed if (moments := readings.moments_of(var) + _set_times(var, world))}
-    changing = {*links.written, *ticks}
+    behind = dict.fromkeys(each for var in noticed for each in sources[var])
+    accompanying = (each for each in behind if is_position(each) or world.may_report(each) or causes_of(each, world))
+    changing = {*links.written, *ticks, *accompanying}
     linked: dict[Var, list[Var]] = {var: [] for var in ticks}
     while True:
         # A source matters if a rule changes it, or if one outside change can start rules through both.
@@ -86,7 +82,9 @@ def followers(world: World) -> list[Rule]:
     for rule in rules:
         links.add_triggers(rule.on)
         links.add_pieces(rule.then)
-    return rules
+    companions = list(companion_rules(world))
+    links.add_triggers(each for rule in companions for each in rule.on if isinstance(each, At | Event))
+    return [*rules, *companions, *position_rules(world)]
 
 
 def _set_times(var: Var, world: World) -> list[Trigger]:
@@ -116,6 +114,9 @@ def _follower(var: Var, on: tuple[Trigger, ...], world: World) -> Rule:
             )
         else:
             steps = (Await((), unknown=f"the delay of {var.owner}"), *steps)
+    is_known = all(map(is_sure, expressions_in(steps)))
+    if world.entities.follows_failures and not is_known:
+        on = (*on, Event(f"{var.owner} changes by itself"))  # A property would take it to follow these triggers alone.
     return Rule(var.owner, then=steps, on=on, mode="restart", passive=True)
 
 
@@ -140,24 +141,20 @@ def world_rules(world: World) -> Iterator[Rule]:
         )
         yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
     yield from offset_rules(world)
-    yield from (_new_date(var) for var in map(date_part, DATE_PARTS) if var in links.watched)
     yield from aftermath_rules(world)
     yield from (_journey(var) for var in sorted(links.watched) if travels(var, world) and _is_sent(var, world))
     watched: dict[str, list[Var]] = defaultdict(list)
     for var in sorted(links.watched):
         if var.scope == "state" and var.name == "runner":
             yield _run_by_hand(var)
-        elif var.scope == "thing" and domain_of(var.owner) not in (*HELPER_DOMAINS, "light") and "." in var.owner:
+        elif var.scope == "thing" and is_updated_as_one(var.owner):
             watched[var.owner].append(var)
     yield from (_updates(entity, each, world) for entity, each in watched.items() if len(each) > 1)
     yield from level_rules(world)
-    yield from filter(None, (_side_effect(var, world) for var in sorted(links.watched)))
-    people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
-    if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
-        yield _headcount(people)
-    movers = [each for each in people if each in links.watched]
-    zones = (var for var in sorted(links.watched) if domain_of(var.owner) == "zone" and var.name == STATE)
-    yield from (_visitors(var, movers) for var in zones if movers and var != _HEADCOUNT)
+    yield from headcount_rules(world)
+    if world.entities.follows_failures:
+        free = (var for var in sorted(world.guessed) if var.scope == "thing" and var not in links.written)
+        yield from (_by_itself(var, world) for var in free)
 
 
 def _countdown(timer: str, world: World) -> Rule:
@@ -177,11 +174,6 @@ def _countdown(timer: str, world: World) -> Rule:
     step = only_in(state, ["active"], end, [only_in(state, ["idle"], forget)] if forget else [])
     on: tuple[Trigger, ...] = (Change(state), *([Event(report_event(timer))] if world.durations[timer] else []))
     return Rule(timer, then=(step,), on=on, mode="restart", passive=True, countdown=True)
-
-
-def _new_date(part: Var) -> Rule:
-    unknown = Unknown(f"{part.name} after midnight")
-    return Rule(unknown.text, then=(Branch(unknown, (Write(part, unknown),), implied=True),), on=(At(0),), passive=True)
 
 
 def _arrival(entity: str, wanted: Value) -> tuple[Step, ...]:
@@ -215,47 +207,22 @@ def _run_by_hand(runner: Var) -> Rule:
 
 def _updates(entity: str, variables: list[Var], world: World) -> Rule:
     """The rule by which a device reports its state and its attributes in one change."""
-    writes: list[Step] = []
-    for var in variables:
-        given = event_data(var.name)
-        states = world.entities.states(entity) if var.name == STATE else ()
-        writes += [only_in(given, [each], [Write(var, constant(each))]) for each in states] or [Write(var, given)]
+    writes = [step for var in variables for step in _reported(var, world)]
     name = f"{entity} reports"
     return Rule(name, then=(Atomic(tuple(writes)),), on=(Event(name),), passive=True)
 
 
-def _side_effect(var: Var, world: World) -> Rule | None:
-    """The rule for an attribute that no action sets, but that may follow from what actions do set."""
-    pattern = _FOLLOWING.get(domain_of(var.owner))
-    if not pattern or not re.fullmatch(pattern, var.name) or var in world.links.written:
-        return None
-    causes = [each for each in world.links.written if each.owner == var.owner and each.scope == "thing"]
-    if domain_of(var.owner) == "light" and (state := state_of(var.owner)) in world.links.watched:
-        causes = list(dict.fromkeys((*causes, state)))  # Switching it by hand is one update too.
-    unknown = Unknown(f"how the {var.name} of {var.owner} follows a command")
-    step = Branch(unknown, (Write(var, unknown),), implied=True)
-    return Rule(unknown.text, then=(step,), on=tuple(map(Change, causes)), passive=True) if causes else None
+def _by_itself(var: Var, world: World) -> Rule:
+    """The rule by which it changes for a cause that no other rule has.
 
-
-def _headcount(people: list[Var]) -> Rule:
-    """The rule that counts who is at home, by the first to arrive and the last to leave.
-
-    There may be people whom no automation names.
+    Where nothing is changed by hand, a property would otherwise take what a passive rule writes to follow that alone.
     """
-    at_home = [Compare("==", each, _HOME) for each in people]
-
-    def count(old: int, new: int) -> tuple[Branch]:
-        more = any_of(map(all_of, combinations(at_home, new + 1)))
-        test = all_of((Compare("==", _HEADCOUNT, constant(old)), negation(more)))
-        return (Branch(test, (Write(_HEADCOUNT, constant(new)),), implied=True),)
-
-    on = tuple(each for var in people for each in (Change(var, target=(_HOME,)), Change(var, source=(_HOME,))))
-    step = Branch(Compare("==", TRIGGER_TO, _HOME), count(0, 1), count(1, 0), implied=True)
-    return Rule(_HEADCOUNT.owner, then=(step,), on=on, passive=True)
+    name, given = f"the {var.name} of {var.owner} changes by itself", event_data(var.name)
+    is_reading = all_of(negation(Compare("==", given, each)) for each in (UNSET, *NO_READING))
+    step = Branch(is_reading, tuple(_reported(var, world)), implied=True)
+    return Rule(name, then=(step,), on=(Event(name),), passive=True)
 
 
-def _visitors(count: Var, people: list[Var]) -> Rule:
-    """The rule for how many are in a zone other than home, which may change with any move."""
-    unknown = Unknown(f"how many are in {count.owner} after a move")
-    step = Branch(unknown, (Write(count, unknown),), implied=True)
-    return Rule(count.owner, then=(step,), on=tuple(map(Change, people)), passive=True)
+def _reported(var: Var, world: World) -> list[Step]:
+    given, states = event_data(var.name), world.entities.states(var.owner) if var.name == STATE else ()
+    return [only_in(given, [each], [Write(var, constant(each))]) for each in states] or [Write(var, given)]

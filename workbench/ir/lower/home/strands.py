@@ -1,0 +1,146 @@
+"""Finds where a run and what goes on beside it set one property to different values after equally long waits.
+
+A started script or a parallel branch acts in the name of its automation, so no search takes that for a race. Home
+Assistant gives the two no fixed order, and the automation gets a gap.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home.entities import may_be_one
+from workbench.ir.lower.home.threads import handed_over
+from workbench.language.printing import show
+from workbench.model.events import Event, Trigger, trigger_variables
+from workbench.model.expressions import Expr, Var
+from workbench.model.footprints import targets_in
+from workbench.model.rules import Gap, Rule
+from workbench.model.steps import (
+    Await,
+    Branch,
+    Delay,
+    Raise,
+    Step,
+    Stop,
+    While,
+    Write,
+    blocks_of,
+)
+
+_MOST_TIMES = 64  # At which a step can come. The earliest are followed.
+_MOST_ROUNDS = 12  # Of a loop that waits.
+
+
+class _Time(NamedTuple):
+    """How long it is since the two parted, or since a trigger ended a wait."""
+
+    seconds: Fraction = Fraction(0)
+    unknown: tuple[str, ...] = ()  # Further lengths, as they are written.
+    since: str = ""
+
+
+_PARTING = _Time()
+_Writes: TypeAlias = dict[tuple[_Time, Var], frozenset[Expr]]
+
+
+def with_strand_gaps(rules: list[Rule]) -> list[Rule]:
+    threads = {rule.id: rule for rule in rules if rule.on == (Event(rule.id),) and rule.origin}
+    gaps: dict[str, dict[Gap, None]] = defaultdict(dict)
+    for rule in rules if threads else ():
+        for var in _contested(rule.then, (), threads, rule.id):
+            told = f"set {show(var)} to different values after equal waits, in no fixed order"
+            gaps[rule.origin or rule.id][Gap(f"its run and a script or branch that goes on beside it {told}")] = None
+
+    def with_gaps(rule: Rule) -> Rule:
+        known = {gap.reason for gap in rule.gaps}
+        return replace(rule, gaps=(*rule.gaps, *(gap for gap in gaps[rule.id] if gap.reason not in known)))
+
+    return [with_gaps(rule) if rule.id in gaps else rule for rule in rules]
+
+
+def _contested(steps: Sequence[Step], after: Sequence[Step], threads: dict[str, Rule], own: str) -> Iterator[Var]:
+    """The properties on which a thread that these steps start disagrees with the rest of the run."""
+    for index, step in enumerate(steps):
+        if isinstance(step, Raise) and step.event in threads and step.event != own:
+            rest, beside = (*steps[index + 1 :], *after), handed_over(step, threads[step.event])
+            joins = {var for var in targets_in(beside) if var.scope == "state"}
+            ours, theirs = _Timeline(threads, joins).of(rest), _Timeline(threads, set()).of(beside)
+            for ((time, var), these), ((then, other), those) in product(ours.items(), theirs.items()):
+                if time == then != _PARTING and may_be_one(var, other) and len(these | those) > 1:
+                    yield var
+        elif blocks := blocks_of(step):
+            rest = (*steps[index + (not isinstance(step, While)) :], *after)
+            yield from (var for block in blocks for var in _contested(block, rest, threads, own))
+
+
+class _Timeline:
+    """Gathers the last writes of each instant. It ends where the run waits for one of `joins`, which the other sets."""
+
+    def __init__(self, threads: dict[str, Rule], joins: set[Var]) -> None:
+        self._threads, self._joins = dict(threads), joins
+        self._beside: _Writes = {}  # Of the threads that these steps start.
+        self._ends: set[_Time] = set()  # Of the same.
+
+    def of(self, steps: Sequence[Step]) -> _Writes:
+        return _united(self._follow(steps, {_PARTING}, {})[1], self._beside)
+
+    def _follow(self, steps: Sequence[Step], times: set[_Time], writes: _Writes) -> tuple[set[_Time], _Writes]:
+        """The times at which the steps can end, and the writes up to then."""
+        for step in steps:
+            match step:
+                case _ if not times or step == Stop() or self._is_join(step):
+                    return set(), writes
+                case Write(target, value) if target.scope == "thing":
+                    fresh = {(time, target): frozenset([value]) for time in times}
+                    writes = writes | fresh if len(times) == 1 else _united(writes, fresh)
+                case Delay(seconds):
+                    times = _later(times, seconds)
+                case Await(on, timeout):
+                    is_timed = timeout is not None or step.unknown
+                    late = _later(times, step.unknown or timeout or Fraction(0)) if is_timed else set()
+                    times = late.union(*map(self._endings, on))
+                case Raise(event) if thread := self._threads.pop(event, None):
+                    ends, beside = self._follow(handed_over(step, thread), times, {})
+                    self._ends |= ends
+                    self._beside, self._threads[event] = _united(self._beside, beside), thread
+                case Branch(_, then, otherwise):
+                    (one, these), (other, those) = (self._follow(arm, times, writes) for arm in (then, otherwise))
+                    times, writes = one | other, _united(these, those)
+                case While(_, then):
+                    for _ in range(_MOST_ROUNDS):
+                        ends, inner = self._follow(then, times, writes)
+                        earlier, times, writes = times, times | ends, _united(writes, inner)
+                        if times == earlier:
+                            break
+                case _:
+                    for block in blocks_of(step):
+                        times, writes = self._follow(block, times, writes)
+        return times, writes
+
+    def _is_join(self, step: Step) -> bool:
+        wait = step.then[0] if isinstance(step, Branch) and step.then and not step.otherwise else step
+        return isinstance(wait, Await) and not wait.timeout and not self._joins.isdisjoint(trigger_variables(wait.on))
+
+    def _endings(self, trigger: Trigger) -> set[_Time]:
+        """When a wait for the trigger can end. Triggers on one entity or event may be met together."""
+        watched = trigger_variables([trigger])
+        if watched and all(var.scope == "state" for var in watched):
+            return self._ends
+        owners = " ".join(sorted({var.owner for var in watched}))
+        subject = trigger.name if isinstance(trigger, Event) else owners or repr(replace(trigger, id=""))
+        return {_Time(getattr(trigger, "hold", None) or Fraction(0), since=subject)}
+
+
+def _later(times: set[_Time], length: Fraction | str) -> set[_Time]:
+    earliest = sorted(times)[:_MOST_TIMES]
+    if isinstance(length, str):
+        return {time._replace(unknown=tuple(sorted((*time.unknown, length)))) for time in earliest}
+    return {time._replace(seconds=time.seconds + length) for time in earliest}
+
+
+def _united(one: _Writes, other: _Writes) -> _Writes:
+    return one if one is other else one | {key: one.get(key, values) | values for key, values in other.items()}
