@@ -23,7 +23,7 @@ _UNREAD_INVOCATION = re.compile(r"<(\w+:)?invoke\b(?!.*workbench-machine=)", re.
 _MOST_PAIRS = 200  # For one state and event. The finding is a warning, and the first ones say enough.
 
 
-class Rivals:
+class RivalGuards:
     def __init__(self, machine: Machine, event: str, pair: tuple[Transition, Transition], words: Vocabulary) -> None:
         self._machine, self._event, self._pair = machine, event, pair
         numbering = VariablePositions()
@@ -48,7 +48,7 @@ class Rivals:
                 yield Finding("overlapping_guards", "warning", message, elements=elements)
 
 
-def rivals_in(project: Project) -> Iterator[Rivals]:
+def rivals_in(project: Project) -> Iterator[RivalGuards]:
     """The pairs of transitions whose guards have to be compared.
 
     Guards with clocks or parameters are compared only in a project that asks for searches of its machines.
@@ -67,7 +67,9 @@ def rivals_in(project: Project) -> Iterator[Rivals]:
                 competing[each.source, event].append(each)
         for (_, event), transitions in competing.items():
             known = [each for each in transitions if _is_plain(each, timed)] if len(transitions) > 1 else []
-            yield from (Rivals(machine, event, pair, words) for pair in islice(combinations(known, 2), _MOST_PAIRS))
+            yield from (
+                RivalGuards(machine, event, pair, words) for pair in islice(combinations(known, 2), _MOST_PAIRS)
+            )
 
 
 def approximations_in(machine: Machine) -> list[str]:
