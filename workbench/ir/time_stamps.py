@@ -66,11 +66,16 @@ def stamp_of(moment: At | Every) -> TimeStamp:
 
 
 def stamps_in(
-    graph: DependencyGraph, within: Container[Action], roots: Iterable[Action], untimed: Collection[Action]
+    graph: DependencyGraph,
+    within: Container[Action],
+    roots: Iterable[Action],
+    untimed: Collection[Action],
+    kept: int = 0,
 ) -> dict[Action, list[TimeStamp]]:
     """The times at which the roots can lead to each action, by way of those `within`.
 
-    The `untimed` ones can run at any time.
+    The `untimed` ones can run at any time. The first `kept` stamps of an action stay beside a join that covers them,
+    since the cycle that adds the others may never be taken.
     """
     found: dict[Action, list[TimeStamp]] = defaultdict(list)
     pending = [(each, stamp_of(each.moment) if each.moment else OUTSIDE) for each in roots]
@@ -83,7 +88,7 @@ def stamps_in(
                 continue
             if (target, later := stamp.later(delay) if delay else stamp) not in seen:
                 seen.add((target, later))
-                pending += [(target, added)] if (added := _added(found[target], later)) else []
+                pending += [(target, added)] if (added := _added(found[target], later, kept)) else []
     return found
 
 
@@ -94,13 +99,15 @@ def with_joins(stamps: Sequence[TimeStamp]) -> list[TimeStamp]:
     return list(dict.fromkeys((*stamps, *joins)))
 
 
-def _added(stamps: list[TimeStamp], new: TimeStamp) -> TimeStamp | None:
+def _added(stamps: list[TimeStamp], new: TimeStamp, kept: int) -> TimeStamp | None:
     """Makes the list cover the new stamp, and gives what it had to add for that."""
     # The stamp for every time stands beside the others, so that they stay exact where it plays no part.
     alike = [each for each in stamps if each.origin == new.origin and (each.period is None) == (new.period is None)]
     if any(each.covers(new) for each in alike):
         return None
-    new = reduce(TimeStamp.joined, alike, new) if len(alike) >= _MOST_STAMPS else new
+    if len(alike) >= _MOST_STAMPS or any(alike[-1].covers(each) for each in alike[:-1]):
+        new = reduce(TimeStamp.joined, alike, new)
+        alike = alike[kept:]
     stamps[:] = sorted(
         [*(each for each in stamps if each not in alike or not new.covers(each)), new],
         key=lambda each: each.period is None,

@@ -15,7 +15,7 @@ from workbench.ir.observations import TimerStarted, Woken
 Written = dict[int, set[str]]
 
 
-def writes_by_instant(model: AbstractModel, roots: Collection[Action], always: Iterable[Action]) -> Iterator[Written]:
+def writes_by_instant(model: AbstractModel, roots: Collection[Action], always: Collection[Action]) -> Iterator[Written]:
     """For each way to begin an instant, all that its tasks can write. Raises EffortError if it cannot tell."""
     if model.machines or model.counters or any(each.kind == "summary" for each in model.cone.steps):
         raise EffortError
@@ -28,7 +28,7 @@ def writes_by_instant(model: AbstractModel, roots: Collection[Action], always: I
             timers = {each.timer for each in case.marks if isinstance(each, TimerStarted) and each.seconds != 0}
             if len(timers) == 1 and timers <= names.keys() and root.kind == "stimulus":
                 case.marks = tuple(each for each in case.marks if getattr(each, "timer", None) not in timers)
-            yield _Instant(model, case).writes(always)
+            yield _Instant(model, case).writes(each for each in always if each in model.cone.steps)
 
 
 class _Instant:
@@ -61,6 +61,8 @@ class _Instant:
     def _valuation(self, known: dict[int, Held]) -> Valuation:
         """The set of states in which a task may run. Whatever some task writes may have been written since."""
         evaluator, case = self._evaluator, Valuation(self._base | known)
+        for slot in self._model.volatile_slots:
+            case.values.pop(slot, None)
         for slot, terms in self._written.items():
             if slot not in evaluator.defaults and slot in case.values:
                 options, candidates = {*evaluator.options(slot, case.values[slot]), *terms}, evaluator.terms(slot)

@@ -387,7 +387,7 @@ class Evaluator(EffortMeter):
                     other = case.values.get(slot)
                     first.values[slot] = held | other if isinstance(other, int) else self.held(Valuation({}), slot)
             first.changed = tuple({*first.changed, *case.changed})
-        self.spend(len(cases))
+        self.spend(sum(1 + len(each.values) // 16 for each in cases))
         return list(joined.values())
 
 

@@ -100,9 +100,11 @@ class AbstractGraph:
         self.is_hopeless: Callable[[AbstractState], bool] = lambda state: False
         self._evaluator = model.evaluator
         self._roots = [each for each in roots if each.name in model.actions]
-        self._always = [*always, *(each for each in model.cone.steps if each.kind == "summary")]
+        self._always = [each for each in always if each in model.cone.steps]
+        self._always += [each for each in model.cone.steps if each.kind == "summary"]
         self._closing = closing
         self._control = model.precision.control
+        self._volatile = model.volatile_slots
         timed = model.system.clock_readers
         self._clock_readers = {each.name for each in timed if each.kind == "lazy" and each in model.cone.steps}
         self._expiries = [each for each in model.cone.steps if each.timer]
@@ -321,8 +323,10 @@ class AbstractGraph:
         return before.has_bystander or not seen
 
     def _forget(self, state: AbstractState) -> None:
-        """Drops what nothing can read any more, so that states which differ only in that are one."""
+        """Drops what is volatile or what nothing can read any more, so that states which differ in no more are one."""
         case, model = state.case, self.model
+        for slot in self._volatile:
+            case.values.pop(slot, None)
         if not (state.closed or self._closing or model.machines):
             due = (model.actions[name] for name in sorted((*state.timing.due, *state.armed)) if name in model.actions)
             live, defaults = model.live((*self.pending(state), *due, *self._always)), self._evaluator.defaults

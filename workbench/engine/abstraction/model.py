@@ -79,6 +79,7 @@ class AbstractModel:
         self.cone = cone
         self.monitor = monitor
         self.precision = precision
+        self.volatile = frozenset(volatile)
         self.actions = {action.name: action for action in cone.steps}
         self.machines = {each.name: each for each in cone.steps if each.kind == "machine"}
         self.footprints = {
@@ -91,7 +92,7 @@ class AbstractModel:
         )
         evaluator.most_effort = effort
         if isinstance(evaluator, ForgetfulEvaluator):
-            evaluator.counters, evaluator.volatile = self.counters, {*system.clocks, *volatile}
+            evaluator.counters, evaluator.volatile = self.counters, {*system.clocks, *self.volatile}
         timed = (each for each in self.footprints.values() if not each.read.keys().isdisjoint(CALENDAR))
         tests = dict.fromkeys(each for footprint in timed for each in footprint.conditions)
         ticks = [each for each in cone.steps if each.kind == "tick"]
@@ -105,6 +106,7 @@ class AbstractModel:
         if precision.control:
             remembered += [var for var in self.variables if var.scope == "state" and not self._is_transient(var)]
         self.remembered = frozenset(map(evaluator.slot, remembered))
+        self.volatile_slots = frozenset(map(evaluator.slot, sorted(self.volatile))) - evaluator.defaults.keys()
         self._watched = frozenset(map(evaluator.slot, (*monitor.transient, *monitor.lasting)))
 
     @property

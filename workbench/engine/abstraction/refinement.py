@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
 from workbench.engine.abstraction.convergence import Written, writes_by_instant
@@ -11,10 +11,14 @@ from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, exp
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Doubt, Fault, Monitor
 from workbench.engine.abstraction.system import System
+from workbench.engine.abstraction.visibility import InterferenceError, Visibility, used_twice
 from workbench.ir.cones import Admission, Cone
 from workbench.ir.dependencies import Action, Key
 from workbench.model.expressions import Var
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
+
+if TYPE_CHECKING:
+    from workbench.engine.abstraction.symbolic.search import SymbolicSearch
 
 _LEAST_TO_REFINE = 0.2  # With less of the usual effort, a search that runs out is not followed by a larger one.
 _MOST_ROUNDS = 8
@@ -26,6 +30,9 @@ _EFFORT_TO_COMPILE = 6  # One step.
 _MOST_TO_COMPILE = 3  # Times the effort of the search itself. A larger cone would not be searched to its end.
 _MOST_STEPS = 60_000
 _MOST_FAILURES = 4  # Of one fault at one precision.
+
+
+_Search: TypeAlias = tuple[AbstractModel, "SymbolicSearch | None"]
 
 
 class Effort(NamedTuple):
@@ -50,6 +57,7 @@ class Question:
         self.roots = list(roots)
         self.always: list[Action] = []
         self.pool = system.graph.downstream([*self.roots, *self.seeds])
+        self.visibility = Visibility(system, is_partial=False)
         self.is_wanted: Callable[[Fault, bool], bool] = lambda fault, is_sure: True
         self.is_exhausted: Callable[[], bool] = lambda: False  # No fault is wanted any more.
         self.wants_guesses: Callable[[], bool] = lambda: True  # Some fault is wanted that is only possible.
@@ -109,7 +117,7 @@ class Question:
         return self.cone(self.seeds, self.is_in_pool, whole=False)
 
     def is_in_pool(self, action: Action, key: Key) -> bool:
-        return action in self.pool
+        return action in self.pool and not self.visibility.hides(key)
 
     def cone(self, seeds: Collection[Action], allowed: Admission, whole: bool) -> tuple[Cone, Monitor]:
         return self.with_final_monitor(self.cone_of(self.monitor(None), seeds, allowed, whole), seeds, allowed, whole)
@@ -144,6 +152,7 @@ class Refinement:
         self._is_symbolic = False
         self._was_short = False  # Some search has run out of effort.
         self._shortfalls = 0
+        self._paused: dict[object, _Search] = {}  # A SAT search that has run out of effort goes on in the next attempt.
         self._failures = 0  # Paths that turned out not to be real.
         self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
         self._question = question
@@ -189,8 +198,15 @@ class Refinement:
         Listing the states is quickest if they are few. With `symbolic` a SAT solver is used instead where it can be.
         """
         self._scale, self._was_short, self._is_symbolic = scale, False, symbolic and self._question.is_symbolic
-        self._refine(*self._first)
-        return self
+        while True:
+            try:
+                self._refine(*self._first)
+            except InterferenceError as error:
+                self._question.visibility.show(error.variables)
+                self._paused.clear()
+                del self._first
+            else:
+                return self
 
     @cached_property
     def _first(self) -> tuple[Cone, Monitor]:
@@ -252,12 +268,15 @@ class Refinement:
             self.effort += _EFFORT_TO_COMPILE * cone.size // 2
             self._was_short, self._shortfalls = True, self._shortfalls + 1
             return set()
-        model = AbstractModel(self._system, cone, monitor, precision, int(effort * self._scale))
+        key = frozenset(cone.actions), precision, self._is_symbolic
+        model, symbolic = self._paused.pop(key) if key in self._paused else self._compiled(cone, monitor, precision)
+        model.evaluator.effort, model.evaluator.most_effort = 0, int(effort * self._scale)
+        shortfalls = self._shortfalls
         blamed: set[Var] = set()
         failures: dict[object, int] = {}
         found: dict[object, Fault] = {}
         try:
-            for fault, state in self._candidates(model):
+            for fault, state in symbolic.candidates() if symbolic else self._listed(model):
                 identity = fault.identity
                 found[identity] = fault
                 if isinstance(state, str):
@@ -272,6 +291,8 @@ class Refinement:
                 try:
                     self.shown[identity] = question.confirmed(model, fault, state)
                 except SpuriousError as error:
+                    if not symbolic and (disturbed := used_twice(model, state)):
+                        raise InterferenceError(disturbed) from None
                     failures[identity] = failures.get(identity, 0) + 1
                     self._failures += 1
                     self.open[identity] = fault
@@ -287,18 +308,27 @@ class Refinement:
             self._was_short, self._shortfalls = True, self._shortfalls + 1
             return blamed
         finally:
-            self.effort += model.evaluator.effort + _EFFORT_TO_COMPILE * cone.size
+            self.effort += model.evaluator.effort
+            if symbolic and self._shortfalls > shortfalls:
+                self._paused[key] = model, symbolic
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
         return blamed
 
-    def _candidates(self, model: AbstractModel) -> Iterable[tuple[Fault, AbstractState | Doubt]]:
+    def _compiled(self, cone: Cone, monitor: Monitor, precision: Precision) -> _Search:
         question = self._question
-        if self._is_symbolic and not (model.machines or model.reads_clocks):
-            from workbench.engine.abstraction.symbolic.search import SymbolicSearch
+        self.effort += _EFFORT_TO_COMPILE * cone.size
+        volatile = () if precision.control else question.visibility.volatile_in(cone, question.pool)
+        model = AbstractModel(self._system, cone, monitor, precision, 0, volatile=volatile)
+        if not self._is_symbolic or model.machines or model.reads_clocks:
+            return model, None
+        from workbench.engine.abstraction.symbolic.search import SymbolicSearch
 
-            return SymbolicSearch(model, question.roots, question.always, self._is_sought).candidates()
+        return model, SymbolicSearch(model, question.roots, question.always, self._is_sought)
+
+    def _listed(self, model: AbstractModel) -> Iterable[tuple[Fault, AbstractState | Doubt]]:
+        question = self._question
         is_quiet = not model.precision.control and len(model.tasks) >= _MANY_TASKS and question.converges(model)
         return () if is_quiet else question.candidates(question.graph(model))
 

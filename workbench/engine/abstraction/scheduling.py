@@ -63,7 +63,7 @@ class _Problem:
         if not self._instants:
             return
         needs: dict[int, Held] = {}
-        for slot, held in _oldest_first(step.trail):
+        for slot, held in oldest_first(step.trail):
             if slot < 0:
                 self._tests.append(tree_for(self._with_new_numbers(str(held))))
             else:
@@ -178,7 +178,7 @@ class _Problem:
         return SYMBOL.sub(lambda found: f"x({self._renamed[found[1]]})", term)
 
 
-def _oldest_first(trail: Trail) -> Iterator[tuple[int, Held]]:
+def oldest_first(trail: Trail) -> Iterator[tuple[int, Held]]:
     entries: list[tuple[int, Held]] = []
     while trail:
         entries.append(trail[:2])

@@ -70,7 +70,7 @@ def _ends(
     outsiders.update(each for each in system.graph.downstream(driven) if is_at_rest or each not in core)
     volatile = {key for each in outsiders for key in each.provides & cone.needed if isinstance(key, Var)}
     model = AbstractModel(system, cone, monitor, Precision(), _EFFORT, forgetful=True, volatile=volatile)
-    graph = _LocalGraph(model, volatile, is_at_rest)
+    graph = _LocalGraph(model, is_at_rest)
     try:
         return Lassos(graph, core).are_ruled_out()
     except EffortError:
@@ -83,10 +83,9 @@ class _LocalGraph(AbstractGraph):
     Unless it begins at rest, it does so in the middle of an instant, with any number of triggers met.
     """
 
-    def __init__(self, model: AbstractModel, volatile: Collection[Var], is_at_rest: bool) -> None:
+    def __init__(self, model: AbstractModel, is_at_rest: bool) -> None:
         super().__init__(model, (), closing=True)
         self._is_at_rest = is_at_rest
-        self._volatile = [slot for slot in map(model.evaluator.slot, volatile) if slot not in model.evaluator.defaults]
 
     def beginnings(self) -> list[AbstractState]:
         raised: dict[int, list[str | None]] = defaultdict(lambda: [None])
@@ -103,8 +102,3 @@ class _LocalGraph(AbstractGraph):
             states.append(AbstractState(Valuation({**values}), Timing(current=Cohort(), is_timed=True)))
             states[-1].closed = True
         return states
-
-    def _forget(self, state: AbstractState) -> None:
-        for slot in self._volatile:
-            state.case.values.pop(slot, None)
-        super()._forget(state)

@@ -15,7 +15,7 @@ from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
-from workbench.engine.abstraction.refinement import FEW_RULES, Question, Refinement
+from workbench.engine.abstraction.refinement import FEW_RULES, Effort, Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
@@ -43,6 +43,7 @@ _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
 _NEAREST_ROOTS = 3
 _ALLOWANCE = Allowance((Turn(1),), 400_000)
+_EFFORT_FOR_A_WARNING = Effort(30_000, 15_000)
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
 
@@ -200,6 +201,7 @@ class Loops:
         self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is fast, and whether it is certain.
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._ended: set[Action] = set()  # The first of each core that is proved to end.
+        self._fast: dict[Action, list[Action]] = {}
         self._doubted: list[Ref] = []
         self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
         cores = self._cores_among(system.graph.actions.values())
@@ -221,16 +223,32 @@ class Loops:
         is_withheld = all(map(self._is_fast, self._parties(core)))
         if is_withheld and len(self._system.rules) > FEW_RULES and not self._system.project.accepted:
             return None
-        earlier = self.cores[: self.cores.index(core)]
-        endless = (group for group in self.cores if group not in earlier or self._may_go_on(group))
-        if ends_by_itself(self._system, core, [*self._clocks, *(each for group in endless for each in group)]):
+        if ends_by_itself(self._system, core, self._endless_beside(core)):
             self._ended.add(core[0])
             return None
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
         question.pool |= self._system.graph.downstream(self._clocks)
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(core[0], question.cycles[fault], fault, shown)
+        if not self._fast_parts(core):
+            question.needs_proof, question.effort = False, _EFFORT_FOR_A_WARNING
         return None if question.is_exhausted() else Refinement(question)
+
+    def _fast_parts(self, core: list[Action]) -> list[Action]:
+        """Those of its actions that may go round without a long wait. A loop through none of them is only a warning."""
+        if core[0] not in self._fast:
+            quick = [each for each in core if not _is_slow(each)]
+            parts = [core] if len(quick) == len(core) else filter(self._may_loop, self._cycles.groups(quick))
+            endless = self._endless_beside(core)
+            left = (each for each in parts if each is core or not ends_by_itself(self._system, each, endless))
+            self._fast[core[0]] = [each for part in left for each in part]
+        return self._fast[core[0]]
+
+    def _endless_beside(self, core: list[Action]) -> list[Action]:
+        """The cycles that may run for ever, with the core itself. Only an earlier one can be ruled out for it."""
+        position = self.cores.index(core)
+        groups = (each for at, each in enumerate(self.cores) if at >= position or self._may_go_on(each))
+        return [*self._clocks, *(each for group in groups for each in group)]
 
     def _may_go_on(self, core: list[Action]) -> bool:
         """Whether the core may run for ever in a clean project, because its loop is accepted or only a warning."""
@@ -249,10 +267,11 @@ class Loops:
                 self._report(actions, fault, shown)
         if answer and answer.outcome() == Proved():
             self._ended.add(core[0])
-        if answer is None or answer.gave_up:
-            self._doubted += self._parties(core)
-        else:
-            self._doubted += [each.parties[0] for each in answer.open.values()]
+        elif answer is None or answer.gave_up:
+            self._doubted += self._parties(self._fast_parts(core))
+        elif answer.open:
+            suspects = self._parties(self._fast_parts(core))
+            self._doubted += [each.parties[0] for each in answer.open.values() if each.parties[0] in suspects]
 
     def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
         known = self._named.get(fault.parties[0])

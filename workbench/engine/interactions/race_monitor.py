@@ -64,7 +64,13 @@ class RaceMonitor(Monitor):
         self._toggled: dict[tuple[Var, Ref], set[Expr]] = defaultdict(set)  # The values between which it toggles.
         self._parties: dict[int, tuple[Var, Ref]] | None = None
         self._values: dict[int, int] = {}
-        self._has_written: dict[Ref, Var] = {}  # Any of several targets.
+        self._rivals = dict.fromkeys(filter(None, (each.party for each in writers)))
+        self._rivals |= dict.fromkeys(map(earlier_run, self._rivals)) if one_rule else {}
+        # Whether it has written any of several targets.
+        self._has_written = {
+            each: Var("state", f"race {each!r}", "has written") for each in self._rivals if len(targets) > 1
+        }
+        self.transient |= dict.fromkeys(self._has_written.values(), FALSE)
         self._entries = {each.name for each in writers if one_rule and each.kind == "start"}
         self.transient |= {_IS_WOKEN: FALSE, _WAS_WOKEN_TWICE: FALSE} if one_rule else {}
         for action, var in (*product(writers, targets), *product(others, causes)):
@@ -111,7 +117,8 @@ class RaceMonitor(Monitor):
         return any(not evaluator.test(test)(case.fork())[1] for fault, test in clashes if self._is_error(fault))
 
     def violations(self) -> dict[Fault, Expr]:
-        return dict(self._all_clashes(self._targets))
+        clashes = self._all_clashes(self._targets)
+        return {fault: test for fault, test in clashes if self._rivals.keys() >= {*fault.parties}}
 
     def precondition(self) -> Expr:
         flags = [Compare("==", each, TRUE) for each in self._has_written.values()]
@@ -152,9 +159,6 @@ class RaceMonitor(Monitor):
             self.transient |= {manner: _UNWRITTEN, value: _NOTHING}
             if is_numeric(var, self._system.network.declarations):
                 self._system.network.declarations[value] = Variable(value, "number")
-        if var in self._targets and len(self._targets) > 1:
-            self._has_written[party] = flag = Var("state", f"race {party!r}", "has written")
-            self.transient[flag] = FALSE
         manners = self._manners[var, party]
         manners.add(_manner_of(request))
         manners.update(["sets"] if len(manners) > 1 and not manners.isdisjoint(("adds", "toggles")) else [])

@@ -11,6 +11,7 @@ from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Monitor
 from workbench.engine.abstraction.refinement import Effort, Question
 from workbench.engine.abstraction.system import System
+from workbench.engine.abstraction.visibility import Visibility
 from workbench.engine.interactions.race_monitor import RaceMonitor
 from workbench.ir.coincidence import Contest, united
 from workbench.ir.cones import Cone
@@ -35,6 +36,7 @@ class RaceQuestion(Question):
         self.always = [each for each in contest.writers if each.kind == "lazy" or each in system.unhurried]
         self.effort = Effort(symbolic=Effort().symbolic + _EFFORT_PER_VARIABLE * len(contest.variables))
         self._one_rule = contest.one_rule
+        self.visibility = Visibility(system, is_partial=True)
 
     def first_cone(self) -> tuple[Cone, Monitor]:
         """Takes in the rules that can run in the same instant and change a variable between two of its uses."""

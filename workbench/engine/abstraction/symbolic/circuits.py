@@ -1,6 +1,6 @@
 """Boolean circuits of and-gates over inputs, with literals as signed numbers."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TypeAlias
 
 Signal: TypeAlias = int  # A node, or with a minus sign its negation.
@@ -17,6 +17,7 @@ class Circuit:
         self.gates: list[tuple[Signal, ...]] = [(), ()]  # By node. An input has no operands.
         self.choices: set[Signal] = set()
         self.groups: dict[Signal, tuple[Signal, ...]] = {}  # The inputs of which exactly one holds, by each of them.
+        self.exclusions: set[Signal] = set()  # The gates that say no more than that some inputs of one group are false.
         self._made: dict[tuple[Signal, ...], Signal] = {}
 
     def input(self, is_choice: bool) -> Signal:
@@ -64,7 +65,23 @@ class Circuit:
         if (gate := self._made.get(operands)) is None:
             gate = self._made[operands] = len(self.gates)
             self.gates.append(operands)
+            group = None if -operands[0] in self.choices else self.groups.get(-operands[0])
+            if group and -operands[-1] >= group[0]:  # The inputs of a group are numbered in a row.
+                self.exclusions.add(gate)
         return gate
+
+    def as_inputs(self, signals: Iterable[Signal]) -> set[Signal]:
+        """The same values, with each exclusion or its negation as the inputs that it makes false."""
+        found: set[Signal] = set()
+        for signal in signals:
+            if abs(signal) not in self.exclusions:
+                found.add(signal)
+            elif signal > 0:
+                found.update(self.gates[signal])
+            else:
+                allowed = self.gates[-signal]
+                found.update(-each for each in self.groups[-allowed[0]] if -each not in allowed)
+        return found
 
 
 class TernarySimulation:
@@ -76,14 +93,17 @@ class TernarySimulation:
         self._known: dict[Signal, bool | None] = {YES: True, NO: False}
 
     @classmethod
-    def of(cls, circuit: Circuit, given: Container[Signal]) -> "TernarySimulation":
-        """The simulation in which the `given` values of inputs hold, and all other inputs are left open."""
+    def of(cls, circuit: Circuit, given: Collection[Signal]) -> "TernarySimulation":
+        """The simulation in which the `given` values of inputs and exclusions hold, and all else is left open."""
+        inputs = circuit.as_inputs(given)
 
         def value(bit: Signal) -> bool | None:
-            is_excluded = -bit in given or any(each in given for each in circuit.groups.get(bit, ()))
-            return True if bit in given else False if is_excluded else None
+            is_excluded = -bit in inputs or any(each in inputs for each in circuit.groups.get(bit, ()))
+            return True if bit in inputs else False if is_excluded else None
 
-        return cls(circuit, value)
+        simulation = cls(circuit, value)
+        simulation._known |= {sign * each: sign > 0 for each in given for sign in (1, -1)}
+        return simulation
 
     def value(self, signal: Signal) -> bool | None:
         known, pending = self._known, [abs(signal)]

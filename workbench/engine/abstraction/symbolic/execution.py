@@ -1,7 +1,7 @@
 """Symbolic execution: the steps of one command as a circuit. Maude says what each operator gives."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from operator import countOf
 from typing import Any, TypeAlias
@@ -31,7 +31,7 @@ class _History:
         self.first = first
         self.members = dict.fromkeys(first)
         self.writes: list[tuple[Signal, Alternatives]] = []
-        self.signals: dict[Any, tuple[int, Signal]] = {}  # For each member, after so many writes.
+        self.signals: dict[Any, tuple[int, Signal]] = {}  # For some members, after so many writes.
 
 
 class Execution:
@@ -77,38 +77,41 @@ class Execution:
         history.members = dict.fromkeys(value) if path == YES else history.members | dict.fromkeys(value)
         history.writes.append((path, value))
 
-    def holds(self, register: Register, member: Any) -> Signal:
-        """Whether the register has that value after the steps so far."""
-        if (history := self._histories.get(register)) is None:
-            return self._encoding.value(register).get(member, NO)
-        seen, signal = history.signals.get(member) or (0, history.first.get(member, NO))
+    def holds(self, register: Register, *members: Any) -> Signal:
+        """Whether the register has one of these values after the steps so far."""
         circuit, others = self._circuit, list[Signal]()
+        if (history := self._histories.get(register)) is None:
+            return self._among(self._encoding.value(register), members)
+        seen, signal = history.signals.get(members) or (0, self._among(history.first, members))
         for path, value in history.writes[seen:]:
-            if member in value:
-                signal = circuit.choose(path, value[member], circuit.all_of((signal, *others)) if others else signal)
+            if (is_given := self._among(value, members)) != NO:
+                signal = circuit.choose(path, is_given, circuit.all_of((signal, *others)) if others else signal)
                 others = []
             elif signal != NO:
                 others.append(-path)
-        history.signals[member] = len(history.writes), circuit.all_of((signal, *others)) if others else signal
-        return history.signals[member][1]
+        history.signals[members] = len(history.writes), circuit.all_of((signal, *others)) if others else signal
+        return history.signals[members][1]
+
+    def _among(self, value: Alternatives, members: tuple[Any, ...]) -> Signal:
+        if len(members) == 1:
+            return value.get(members[0], NO)
+        return self._circuit.any_of([value[each] for each in members if each in value])
 
     def value(self, register: Register) -> Alternatives:
         if (history := self._histories.get(register)) is None:
             return self._encoding.value(register)
         return {member: signal for member in history.members if (signal := self.holds(register, member)) != NO}
 
-    def next_state(self, bit: Signal) -> Signal:
-        """What an input of the state is after the command."""
-        if predicate := self._encoding.predicates.by_input.get(bit):
+    def next_state(self, bits: Sequence[Signal]) -> Signal:
+        """Whether one of these inputs of the state holds after the command. Several must be of one register."""
+        if predicate := self._encoding.predicates.by_input.get(bits[0]):
             is_written = any(slot in self._histories for slot, _ in predicate.terms)
-            return self._weakest_precondition(predicate) if is_written else bit
-        register, member = self._encoding.meanings[bit]
-        if not (isinstance(register, int) and register in self._histories and "x(" in member):
-            return self.holds(register, member)
-        terms = self._histories[register].members
-        return self._circuit.any_of(
-            self.holds(register, each) for each in terms if self._encoding.stored(register, each) == member
-        )
+            return self._weakest_precondition(predicate) if is_written else bits[0]
+        register, members = self._encoding.meanings[bits[0]][0], [self._encoding.meanings[each][1] for each in bits]
+        if isinstance(register, int) and register in self._histories and any("x(" in each for each in members):
+            terms = self._histories[register].members
+            members = [each for each in terms if self._encoding.stored(register, each) in members]
+        return self.holds(register, *members)
 
     def _test(self, condition: Expr, outcomes: Outcomes) -> tuple[Signal, Signal, Signal]:
         """Whether it holds, whether it does for all outcomes of the unknowns, and whether it does for some."""
@@ -140,9 +143,10 @@ class Execution:
             evaluator.effort += len(truths) // 2
             # The shorter of the two ways to say it gives the more general cubes.
             sign = 1 if 2 * countOf(truths.values(), YES) <= len(truths) else -1
-            cases = [
-                circuit.both(self.holds(slot, term), sign * each) for term, each in truths.items() if sign * each != NO
-            ]
+            alike: dict[Signal, list[str]] = defaultdict(list)
+            for term, truth in truths.items():
+                alike[sign * truth].append(term)
+            cases = [circuit.both(self.holds(slot, *terms), each) for each, terms in alike.items() if each != NO]
             self._atoms[test] = version, sign * circuit.any_of(cases)
             return self._atoms[test][1]
         cases = [circuit.both(where, self._formula(truth)) for truth, where in self._operation(test).items()]

@@ -27,6 +27,7 @@ class GuidedGraph(AbstractGraph):
         self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action], witness: Iterable[WitnessStep]
     ) -> None:
         super().__init__(model, roots, always)
+        self._volatile = frozenset()  # A run that needs interference is no run of this cone.
         self._witness: list[WitnessStep] = []
         self._ticks: list[set[Action]] = [set()]  # Those that come just before each step.
         for step in witness:

@@ -1,5 +1,6 @@
 """Decides each fault of a monitor by itself: proves that it cannot happen, or finds an abstract path to it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ from workbench.engine.abstraction.symbolic.guidance import GuidedGraph
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation, PropertyDirectedReachability
 from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
 from workbench.engine.abstraction.symbolic.witnesses import CubeWitness
+from workbench.engine.abstraction.visibility import InterferenceError
 from workbench.ir.dependencies import Action
 from workbench.model.expressions import TRUE, Expr
 
@@ -39,45 +41,64 @@ class SymbolicSearch:
         self._symbolic = SymbolicModel(model, roots)
         self._reachability = PropertyDirectedReachability(self._symbolic, self._guard_of)
         self._violations = model.monitor.violations()
+        self._common = model.monitor.precondition()  # Until it is known to be reachable.
+        self._undecided = dict.fromkeys(self._violations)
+        self._witnessed: list[Fault] = []
+        self._tries: Counter[object] = Counter()
         self._goes_on = YES
         self._avoids_guesses = False
         self._possible: list[Fault] = []
 
     def candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
-        """The faults that are not ruled out, each with the end of a path to it or the reason that there is none."""
+        """The faults that are not ruled out, each with the end of a path to it or the reason that there is none.
+
+        Another call goes on where the effort ran out.
+        """
         with closing(self._reachability):
             yield from self._candidates()
 
     def _candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         evaluator = self._model.evaluator
-        left, share = list(self._violations), evaluator.most_effort // _FIRST_SHARE
+        share = evaluator.most_effort // _FIRST_SHARE
         with suppress(EffortError):
-            if (common := self._model.monitor.precondition()) != TRUE and not self._witness(
-                common, (_FIRST_SHARE - 1) * share
-            ):
+            if self._common != TRUE and not self._witness(self._common, (_FIRST_SHARE - 1) * share):
                 return
-        while left and evaluator.effort < evaluator.most_effort:
-            turns, left = left, []
-            for fault in turns:
-                try:
-                    yield from self._decide(fault, share)
-                except EffortError:
-                    left.append(fault)
+            self._common = TRUE
+        yield from ((fault, "spurious") for fault in self._witnessed)
+        while self._undecided and evaluator.effort < evaluator.most_effort:
+            for fault in list(self._undecided):
+                with suppress(EffortError):
+                    found = self._decide(fault, share)
+                    del self._undecided[fault]
+                    yield from found
             share *= 2
-        yield from ((fault, "undecided") for fault in left)
-        self._avoids_guesses = True
-        for fault in self._possible:
-            with suppress(EffortError):
-                if self._is_wanted(fault, True) and (witness := self._witness(self._violations[fault], share)):
-                    yield from self._followed(witness, fault)
+        yield from ((fault, "undecided") for fault in self._undecided)
+        if not self._undecided:
+            yield from self._without_guesses(share)
 
-    def _decide(self, fault: Fault, share: int) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
-        if not self._is_wanted(fault, False):
+    def _decide(self, fault: Fault, share: int) -> list[tuple[Fault, AbstractState | Doubt]]:
+        if self._has_misled(fault) or not self._is_wanted(fault, False):
             self._possible.append(fault)
         elif witness := self._witness(self._violations[fault], share):
             found = self._followed(witness, fault)
+            self._witnessed.append(fault)
             self._possible += [fault] if all(state.case.unsure for _, state in found) else []
-            yield found[0] if found else (fault, "spurious")
+            return [found[0] if found else (fault, "spurious")]
+        return []
+
+    def _without_guesses(self, share: int) -> Iterator[tuple[Fault, AbstractState]]:
+        """Certain paths to the faults that are only possible so far. After this the search proves nothing."""
+        self._avoids_guesses = True
+        for fault in self._possible:
+            is_sought = self._is_wanted(fault, True) and not self._has_misled(fault)
+            with suppress(EffortError):
+                if is_sought and (self._model.precision.control or not self._is_wanted(fault, False)):
+                    witness = self._witness(self._violations[fault], share)
+                    yield from self._followed(witness, fault) if witness else ()
+
+    def _has_misled(self, fault: Fault) -> bool:
+        """Whether paths to it, on any variable, have been of no use so often that a finer model is the better try."""
+        return self._tries[fault.identity, self._avoids_guesses] >= (2 if self._model.precision.control else 1)
 
     def _witness(self, condition: Expr, share: int) -> CubeWitness | None:
         """A run to the condition on which nothing has ended the run before, or None if there is none.
@@ -108,10 +129,13 @@ class SymbolicSearch:
 
     def _followed(self, witness: CubeWitness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model
+        self._tries[fault.identity, self._avoids_guesses] += 1
         with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
             for seen, state in GuidedGraph(model, model.roots, self._always, witness.steps()).faults_on_the_way():
                 if seen.identity == fault.identity:
                     return [(seen, state)]
+        if witness.disturbed:
+            raise InterferenceError(witness.disturbed)
         return []
 
     def _guard_of(self, transition: SymbolicTransition) -> Signal:

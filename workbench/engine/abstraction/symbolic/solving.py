@@ -56,12 +56,13 @@ class CircuitSolver:
     def justification(self, signals: Iterable[Signal]) -> set[Signal]:
         """Values of inputs, out of the last solution, that make these signals hold whatever the other inputs are."""
         solution, literals, gates = self._solver.get_model(), self.literals, self._circuit.gates
+        exclusions = self._circuit.exclusions
         seen, inputs, pending = {YES}, set(), list(signals)
         while pending:
             if (signal := pending.pop()) in seen:
                 continue
             seen.add(signal)
-            if not (operands := gates[abs(signal)]):
+            if not (operands := gates[abs(signal)]) or abs(signal) in exclusions:
                 inputs.add(signal)
             elif signal > 0:
                 pending += operands

@@ -25,6 +25,7 @@ Deadline: TypeAlias = TimeStamp | Literal["foreign", "unknown"]
 
 NOW = "now"
 HAS_RUN = "has run"  # The calendar comes before all else in an instant.
+_EXACT_STAMPS = 3  # They slow a search down, so only one that follows a failed one has them.
 _PHASES: tuple[Phase, ...] = ("foreign", "root", "foreign root", "deadline")
 
 
@@ -52,7 +53,8 @@ class SymbolicTime:
         starts = dict.fromkeys((OUTSIDE, *(stamp_of(each.moment) for each in ticks if each.moment)))
         self.guessed = [each for each in self.timers.values() if each in model.system.guessed_timers]
         untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind in ("lazy", "summary"))]
-        self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed)
+        kept = _EXACT_STAMPS if model.precision.control else 0
+        self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed, kept)
         for name, expiry in self.timers.items():
             own: list[Deadline] = [*with_joins(stamps.get(expiry, ()))]
             if expiry.timer and expiry.timer.unknown:

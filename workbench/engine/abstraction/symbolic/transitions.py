@@ -13,7 +13,7 @@ from workbench.engine.abstraction.symbolic.timing import HAS_RUN, NOW, Phase, Sy
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import TimerStarted
 from workbench.ir.time_stamps import OUTSIDE, stamp_of
-from workbench.model.expressions import Expr
+from workbench.model.expressions import Expr, Var
 
 # How an action comes to run: as the first of its instant, at a deadline, or because something has woken it.
 Occurrence: TypeAlias = Literal["root", "deadline", "task"]
@@ -37,12 +37,17 @@ class SymbolicTransition:
 
     def next_state(self, signal: Signal) -> Signal:
         if signal not in self.next_states:
-            following = self._next_state(abs(signal))
+            is_exclusion = abs(signal) in self._symbolic.circuit.exclusions
+            following = self._next_exclusion(abs(signal)) if is_exclusion else self._next_state(abs(signal))
             self.next_states |= {abs(signal): following, -abs(signal): -following}
         return self.next_states[signal]
 
     def _next_state(self, bit: Signal) -> Signal:
         raise NotImplementedError
+
+    def _next_exclusion(self, gate: Signal) -> Signal:
+        circuit = self._symbolic.circuit
+        return circuit.all_of(map(self.next_state, circuit.gates[gate]))
 
 
 class ActionTransition(SymbolicTransition):
@@ -76,7 +81,10 @@ class ActionTransition(SymbolicTransition):
         yield from [NOW] * (self.occurrence != "task") + [HAS_RUN] * (not action.moment)
 
     def _next_state(self, bit: Signal) -> Signal:
-        return self.execution.next_state(bit)
+        return self.execution.next_state([bit])
+
+    def _next_exclusion(self, gate: Signal) -> Signal:
+        return -self.execution.next_state([-each for each in self._symbolic.circuit.gates[gate]])
 
     @cached_property
     def _run(self) -> tuple[Execution, Signal]:
@@ -168,6 +176,21 @@ class Boundary(SymbolicTransition):
         return {"foreign": -encoding.circuit.any_of(own.values()), **own}
 
 
+class Havoc(SymbolicTransition):
+    """Rules outside the cone give the volatile variables any values."""
+
+    @cached_property
+    def guard(self) -> Signal:
+        return self._symbolic.time.in_instant
+
+    @cached_property
+    def is_guess(self) -> Signal:
+        return NO
+
+    def _next_state(self, bit: Signal) -> Signal:
+        return self._symbolic.anything(bit) if self._symbolic.volatile_in(bit) else bit
+
+
 class SymbolicModel:
     """The transitions for a fault in a cohort that begins with one of the `roots`."""
 
@@ -181,6 +204,7 @@ class SymbolicModel:
         phases += ["foreign root", "foreign"] if model.precision.control else []
         phases += ["tie"] if len(self.time.guessed) > 1 else []
         self._boundaries = [Boundary(self, phase) for phase in phases]
+        self._havoc = Havoc(self)
         self._anything: dict[Signal, Signal] = {}
         self._writers: dict[Register, list[SymbolicTransition]] = defaultdict(list)
         for action in model.cone.steps:
@@ -193,6 +217,9 @@ class SymbolicModel:
 
     def first_value(self, bit: Signal) -> bool | None:
         """That of an input of the state, before the first instant. None is either."""
+        if bit in self.circuit.exclusions:
+            values = [self.first_value(-each) for each in self.circuit.gates[bit]]
+            return None if None in values else not any(values)
         register, member = self.encoding.meanings.get(bit, (None, None))
         return self.encoding.first_values[register] == member if register in self.encoding.first_values else None
 
@@ -204,7 +231,13 @@ class SymbolicModel:
     def writers(self, bit: Signal) -> list[SymbolicTransition]:
         """The transitions that may change an input of the state."""
         actions = dict.fromkeys(each for register in self._registers(bit) for each in self._writers.get(register, ()))
-        return [*actions, *([] if self.is_remembered(bit) else self._boundaries)]
+        others = [] if self.is_remembered(bit) else self._boundaries
+        return [*actions, *others, *([self._havoc] if self.volatile_in(bit) else [])]
+
+    def volatile_in(self, bit: Signal) -> list[Var]:
+        """The volatile variables that an input of the state tells of."""
+        slots = self.model.volatile_slots.intersection(self._registers(bit))
+        return [self.model.evaluator.encoder.variables[slot] for slot in slots]
 
     def is_remembered(self, bit: Signal) -> bool:
         return self.model.remembered.issuperset(self._registers(bit))
@@ -221,7 +254,7 @@ class SymbolicModel:
     def _registers(self, bit: Signal) -> list[Register]:
         if predicate := self.encoding.predicates.by_input.get(bit):
             return [slot for slot, _ in predicate.terms]
-        return [self.encoding.meanings[bit][0]]
+        return [self.encoding.meanings[-self.circuit.gates[bit][0] if bit in self.circuit.exclusions else bit][0]]
 
     def _occurrences(self, action: Action) -> Iterator[Occurrence]:
         if action.timer or action.moment:

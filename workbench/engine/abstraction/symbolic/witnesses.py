@@ -5,8 +5,8 @@ from functools import cache
 
 from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, TernarySimulation
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
-from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, SymbolicModel
-from workbench.model.expressions import Expr
+from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, Havoc, SymbolicModel
+from workbench.model.expressions import Expr, Var
 from workbench.model.steps import Branch, Write
 
 NEEDED = 2
@@ -41,7 +41,8 @@ class _Assignment:
             )
         if self._earlier and (transition := self._earlier.obligation.transition):
             return self._earlier.holds(transition.next_state(bit))
-        return _filled_in(symbolic.circuit, bit, self.obligation.cube, lambda each: bool(symbolic.first_value(each)))
+        cube = symbolic.circuit.as_inputs(self.obligation.cube)
+        return _filled_in(symbolic.circuit, bit, cube, lambda each: bool(symbolic.first_value(each)))
 
 
 class WitnessStep:
@@ -79,19 +80,25 @@ class WitnessStep:
 
 
 class CubeWitness:
-    """One run along a path of cubes."""
+    """One run along a path of cubes. It has rules outside the cone change the `disturbed` variables."""
 
     def __init__(self, symbolic: SymbolicModel, first: ProofObligation) -> None:
         self._symbolic = symbolic
         self._steps: list[tuple[ActionTransition, _Assignment, _Assignment]] = []  # With the states around each.
+        self.disturbed: set[Var] = set()
         obligation, before = first, _Assignment(symbolic, first, None)
         while following := obligation.following:
             transition, after = obligation.transition, _Assignment(symbolic, following, before)
             if isinstance(transition, ActionTransition):
                 self._steps.append((transition, before, after))
+            elif isinstance(transition, Havoc):
+                bits = (symbolic.replaced[abs(each)] for each in obligation.choices if abs(each) in symbolic.replaced)
+                changed = (each for each in bits if before.holds(each) != after.holds(each))
+                self.disturbed.update(var for each in changed for var in symbolic.volatile_in(each))
             elif (
                 isinstance(transition, Boundary) and transition.phase == "root" and not symbolic.model.precision.control
             ):
+                self.disturbed.clear()
                 self._steps.clear()  # A search from any state need not have come from anywhere.
             obligation, before = following, after
 
