@@ -7,10 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.checks.property_decisions import GRACE_S
+from workbench.ir.lower.home.wording import without_stand_ins
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
-from workbench.model.expressions import FALSE, Unknown, Var, variables_in, walk
+from workbench.model.expressions import Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.folding import with_rest_folded
 from workbench.model.footprints import Influence, reads, rule_expressions, triggers_of
@@ -49,6 +50,7 @@ class Interactions:
         undoes = any(each.change != "sets" and isinstance(each.cause, Write) for each in project.effects)
         self._is_needed = bool(self._automations or (project.rules and (undoes or _has_timed_answers(project))))
         self._project = project
+        self._titles = {rule.id: rule.title for rule in project.rules}
         self._pool = pool
         self._remembered = remembered
         self._parts: dict[Share, Report] = {}
@@ -80,12 +82,11 @@ class Interactions:
             shares = (self._parts.get(each) for each in self._shares if self._is_needed)
             parts = [each if self._has_ended and each else self._stopped(each, reason, message) for each in shares]
             searched = with_rest_folded(each for part in parts for each in part.findings)
-            limits = [*map(self._limits_of, self._automations)]
-            parts += limits
+            parts += map(self._limits_of, self._automations)
             self._report = Report(
-                (*map(_worded, searched), *(each for part in limits for each in part.findings)),
+                tuple(map(_worded, searched)),
                 unverified=_joined(each for part in parts for each in part.undecided),
-                approximated=tuple(each for part in parts for each in part.approximated),
+                approximated=tuple(dict.fromkeys(each for part in parts for each in part.approximated)),
                 assumptions=tuple(_assumptions(self._automations, self._project.effects)),
             )
         return self._report
@@ -123,21 +124,18 @@ class Interactions:
     def _limits_of(self, rule: Rule) -> Report:
         """What the model leaves out of the rule, and what it takes as unknown."""
         name = rule.origin or rule.id
+        title = self._titles.get(name, name)
         reasons = [gap.reason for gap in rule.open_gaps(self._project.effects)] if rule.gaps else []
         if any(isinstance(step, Script) for step in flatten(rule.then)):
             reasons.append("its script may do anything")
-        told = f"{rule.title}: {_some(reasons)}."
+        told = f"{title}: {_some(reasons)}."
         unverified = (Undecided("unsupported", told, (name,), Ref("rule", name)),) if reasons else ()
-        findings = []
-        if rule.gaps and not rule.on and rule.when == FALSE:
-            findings.append(
-                Finding("never_fires", "warning", f"{rule.title} never runs: {rule.gaps[0].reason}.", (name,))
-            )
-        approximated = [f"{rule.title}: left out ({gap.accepted}): {gap.reason}" for gap in rule.gaps if gap.accepted]
+        approximated = [f"{title}: left out ({gap.accepted}): {gap.reason}" for gap in rule.gaps if gap.accepted]
         nodes = (node for each in rule_expressions(rule) for node in walk(each))
-        if texts := list(dict.fromkeys(shortened(node.text) for node in nodes if isinstance(node, Unknown))):
-            approximated.append(f"{rule.title}: unknown: {_some(texts)}")
-        return Report(tuple(findings), unverified=unverified, approximated=tuple(approximated))
+        unknowns = dict.fromkeys(node.text for node in nodes if isinstance(node, Unknown))
+        if texts := list(dict.fromkeys(shortened(without_stand_ins(each)) for each in unknowns)):
+            approximated.append(f"{title}: unknown: {_some(texts)}")
+        return Report(unverified=unverified, approximated=tuple(approximated))
 
 
 def warming_up(project: Project, pool: Pool, seconds: float) -> list[Coroutine[Any, Any, Any]]:
@@ -165,15 +163,15 @@ def _has_timed_answers(project: Project) -> bool:
 
 
 def _worded(finding: Finding) -> Finding:
-    message = f"{len(finding.rules)} rules have further findings like this one: {finding.message}"
-    return replace(finding, message=message) if finding.folded else finding
+    start = f"{len(finding.rules)} rules have further findings like this one: " if finding.folded else ""
+    return replace(finding, message=start + without_stand_ins(finding.message))
 
 
 def _joined(entries: Iterable[Undecided]) -> tuple[Undecided, ...]:
     """The entries, with those that differ only in their rules as one."""
     rules: dict[Undecided, dict[str, None]] = defaultdict(dict)
     for entry in entries:
-        rules[replace(entry, rules=())].update(dict.fromkeys(entry.rules))
+        rules[replace(entry, message=without_stand_ins(entry.message), rules=())].update(dict.fromkeys(entry.rules))
     return tuple(replace(entry, rules=tuple(names)) for entry, names in rules.items())
 
 

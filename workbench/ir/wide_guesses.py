@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.ir.constant_folding import substituted
+from workbench.language.printing import in_sentence
 from workbench.model.events import TRIGGER_ID, TRIGGER_TO, Becomes, Change, Event, Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, Var, constant, variables_in
 from workbench.model.footprints import things_followed
@@ -137,9 +138,9 @@ class _Reactions:
                 is_immediate = is_immediate and is_at_once
                 is_rival = is_immediate and other is not rule and not other.passive
                 if is_rival and isinstance(step, Write) and _disagrees(step, asked.get(step.target, ())):
-                    return (
-                        f"set off {self._rules.get(other.origin, other).title} and race with it on {step.target.owner}"
-                    )
+                    name = other.origin or other.id
+                    title = self._rules[name].title if name in self._rules else name
+                    return f"set off {in_sentence(title)} and race with it on {step.target.owner}"
                 for follower in ((each, is_immediate and not each.is_held) for each in self._entries(step)):
                     if follower not in pending:
                         pending[follower] = None

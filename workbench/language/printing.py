@@ -87,6 +87,11 @@ def quote(text: str, mark: str = '"') -> str:
     return mark + _SPECIAL.sub(escape, text) + mark
 
 
+def in_sentence(title: str) -> str:
+    """Quotes a title of several words, or it would run into the others."""
+    return quote(title) if " " in title else title
+
+
 def shortened(text: str, most: int = 80) -> str:
     """Shortens text to one line, for quoting in a sentence."""
     text = " ".join(filter(None, map(str.strip, text.splitlines())))

@@ -1,5 +1,6 @@
 """Rules, and the world that they act on."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 from fractions import Fraction
@@ -16,6 +17,7 @@ RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 
 # As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
 STRAY_TEXTS = ("not a number", "other")
+_GENERATED_ID = re.compile(r"(\d+|[\da-f-]{32,})( \(\d+\))?")  # The import numbers one that is taken.
 _FLOW_STEPS = frozenset({Await, Delay, Stop, While, *get_args(HomeStep)})
 
 
@@ -68,8 +70,7 @@ class Rule(Struct, frozen=True, gc=False):
     @property
     def title(self) -> str:
         """What to call it in a sentence. Home Assistant's editor makes up ids that are only digits."""
-        generated = self.id.isdigit() or (len(self.id) >= 32 and not self.id.strip("0123456789abcdef-"))
-        return self.description if generated and self.description else self.id
+        return (_GENERATED_ID.fullmatch(self.id) and self.description.strip()) or self.id
 
     def open_gaps(self, effects: "Iterable[Effect]") -> list[Gap]:
         declared = {(each.cause.thing, each.cause.command) for each in effects if isinstance(each.cause, Invoke)}

@@ -143,11 +143,6 @@ CASES = {
         automation(MOTION, ON, when(IS_OFF.replace("'off'", "'Off'"))),
         automation(MOTION, ON, when(IS_OFF)),
     ),
-    "a state without quotes": (
-        "never_fires",
-        automation(state("binary_sensor.hall", "to: on"), ON),
-        automation(MOTION, ON),
-    ),
     "a zone against a state": (
         "state_conflict",
         automation(ARRIVAL, ON) + automation(state("person.b", "to: home"), OFF),

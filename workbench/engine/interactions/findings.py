@@ -1,13 +1,15 @@
 """Collects what the checks find and what they leave open, and words it."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from workbench.engine.abstraction.system import System
-from workbench.language.printing import quote, shortened, show_event, show_time_of_day, show_value, show_variable
-from workbench.model.events import DAY, START, TIME_OF_DAY
+from workbench.ir.lower.home.wording import command_by_hand, made_up_event
+from workbench.language.printing import in_sentence, shortened, show_event, show_time_of_day, show_value, show_variable
+from workbench.model.events import DAY, TIME_OF_DAY
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import FOLD_AFTER, KINDS, SEVERITY_RANKS, Finding, FindingKind, Severity
 from workbench.model.folding import with_rest_folded
@@ -20,6 +22,7 @@ from workbench.workers.child import report_progress
 from workbench.workers.interactions import WHOLE, Share
 
 _REPORT_EVERY_S = 0.3
+_OTHER = re.compile(r"other( \d+)?")
 _Grade: TypeAlias = tuple[int, bool]  # The least is the worst.
 
 
@@ -44,11 +47,11 @@ class Ledger:
         return time.monotonic() > self._deadline
 
     def title(self, party: Ref) -> str:
-        """A rule or machine in a sentence. A title of several words is quoted, or it would run into the others."""
+        """A rule or machine in a sentence."""
         if party.kind != "rule":
             return f"the machine {party.id}"
         title = rule.title if (rule := self.system.rules.get(party.id)) else party.id
-        return quote(title) if " " in title else title
+        return in_sentence(title)
 
     def add(
         self,
@@ -73,7 +76,7 @@ class Ledger:
             shown.example if shown else None,
             tuple(each for each in parties if each.kind != "rule"),
             certain=not (shown and shown.unknowns),
-            unknowns=tuple(map(shortened, shown.unknowns)) if shown else (),
+            unknowns=tuple(dict.fromkeys(map(shortened, shown.unknowns))) if shown else (),
         )
         self._groups[kind, variable].append(finding)
         named, grade = self._named[kind, variable], _grade(finding.severity, finding.certain)
@@ -112,8 +115,7 @@ def _grade(severity: Severity | None, certain: bool) -> _Grade:
 
 def written(value: Value, is_constant: bool) -> str:
     """A written value in words. One that the search only picked is not named."""
-    is_picked = value.is_number or value.kind == "unset" or str(value.data).startswith("other")
-    return "a computed value" if is_picked and not is_constant else show_value(value)
+    return "a computed value" if not is_constant and (value.is_number or _is_made_up(value)) else show_value(value)
 
 
 def occasion(scenario: Scenario, first: bool = False) -> str:
@@ -123,16 +125,20 @@ def occasion(scenario: Scenario, first: bool = False) -> str:
     told = []
     for move in scenario.moves:
         now += move.delay
-        if move.kind == "input" and move.event.startswith("unknown "):
-            told.append("When a template trigger fires")
-        elif move.kind == "input" and move.event:
-            told.append(
-                "When Home Assistant starts" if move.event == START else f"On the event {show_event(move.event)}"
-            )
+        if move.kind == "input" and move.event:
+            told.append(made_up_event(move.event, dict(move.values)) or f"On the event {show_event(move.event)}")
         elif move.kind == "input":
-            told.append(f"When {show_variable(move.values[0][0])} changes to {show_value(move.values[0][1])}")
+            var, value = move.values[0]
+            to = "" if _is_made_up(value) else f" to {show_value(value)}"
+            told.append(command_by_hand(var) or f"When {show_variable(var)} changes{to}")
         elif not move.fired and move.event in ("midnight", "sunrise", "sunset"):
-            told.append(f"At {show_time_of_day(int(now) % DAY)}")
+            is_fixed = move.event == "midnight"
+            told.append(f"At {show_time_of_day(int(now) % DAY)}" if is_fixed else f"Around {move.event}")
         elif move.fired and move.fired[0].kind == "transition" and move.event and not told:
             told.append(f"On the event {show_event(move.event)}")
     return told[0 if first else -1] if told else "When their conditions hold"
+
+
+def _is_made_up(value: Value) -> bool:
+    """Whether it stands for all the values that no rule names."""
+    return value.kind == "unset" or bool(_OTHER.fullmatch(str(value.data)))

@@ -19,6 +19,8 @@ from workbench.model.report import Report
 from workbench.model.traces import Trace
 from workbench.workers.interactions import FindInteractions, ShowInteraction
 
+_MOST_TOLD = 160  # Characters of an unknown, which is enough for a call with a 32-digit id.
+
 
 def find_interactions(job: FindInteractions) -> Report:
     project, wide = without_wide_guesses(job.project)
@@ -45,10 +47,11 @@ def _leave_open(ledger: Ledger, guesses: list[WideGuess]) -> None:
         unknown, *more = dict.fromkeys(text for each in (first, *others) for text in each.unknowns)
         # An acceptance is kept with an automation, and a template entity is none.
         advice = f" Declare what the call does{', or accept it' if name in ledger.system.rules else ''}."
+        further = f", nor what {len(more)} more of its calls reach{'es' * (len(more) == 1)}" if more else ""
+        title = rule.title if (rule := ledger.system.rules.get(name)) else name
         message = (
-            f"{first.rule.title}: it is not known {shortened(unknown)}"
-            f"{f', nor what {len(more)} more of its calls reach' if more else ''}. "
-            f"That might {first.risk}.{advice if is_guess(unknown) else ''}"
+            f"{title}: it is not known {shortened(unknown, _MOST_TOLD)}"
+            f"{further}. That might {first.risk}.{advice if is_guess(unknown) else ''}"
         )
         ledger.leave_open("unsupported", message, [name])
 

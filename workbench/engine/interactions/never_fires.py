@@ -15,7 +15,7 @@ from workbench.ir.lower.calendar import origin_of
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, WaitPoint, walk_nodes
 from workbench.ir.lower.runs import data_of
 from workbench.ir.lower.triggers import among
-from workbench.language.printing import shortened, show, show_variable
+from workbench.language.printing import in_sentence, shortened, show, show_variable
 from workbench.model.events import DAY, TIMED_OUT, At, Becomes, Change, Event, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, UNSET, Expr, Var, variables_in
 from workbench.model.refs import Ref
@@ -53,8 +53,8 @@ def find_dead_parts(ledger: Ledger) -> None:
         watched = [var for var in trigger_variables(rule.on) if var not in system.inputs]
         if not told and watched and rule.id not in reachable:
             told = [
-                f"{rule.title} never runs: only rules change {show_variable(watched[0])}, and nothing makes them meet "
-                "its trigger. If it can also change by hand, declare it as an input."
+                f"{in_sentence(rule.title)} never runs: only rules change {show_variable(watched[0])}, and nothing "
+                "makes them meet its trigger. If it can also change by hand, declare it as an input."
             ]
         for message in dict.fromkeys(told):
             ledger.add("never_fires", message, party)
@@ -71,6 +71,7 @@ class _DeadParts:
         self._flow = flow
         self._declarations = declarations
         self._rule = flow.rule
+        self._title = in_sentence(flow.rule.title)
         self._facts = [self._fact(each) for each in flow.rule.on]
         self._is_judged: dict[int, bool] = {}
         forks = (node for node in walk_nodes(flow.body) if isinstance(node, Fork) and self._matters(node))
@@ -87,11 +88,11 @@ class _DeadParts:
         rule = self._rule
         triggered = [each for pair in zip(rule.on, self._facts, strict=True) for each in self._triggered(*pair)]
         if rule.on and not triggered:
-            yield f"{rule.title} never runs: nothing can meet its trigger."
+            yield f"{self._title} never runs: nothing can meet its trigger."
         elif admitted := self._split(self._flow.when, triggered or [Situation(Valuation({}), None)])[0]:
             yield from self._walk(self._flow.body, admitted)
         else:
-            yield f"{rule.title} never runs: its condition cannot hold{' when it is triggered' * bool(rule.on)}."
+            yield f"{self._title} never runs: its condition cannot hold{' when it is triggered' * bool(rule.on)}."
 
     def _fact(self, trigger: Trigger) -> Expr:
         """What holds as the trigger fires."""
@@ -140,11 +141,11 @@ class _DeadParts:
                 holding, failing = self._split(node.condition, situations)
                 if not holding and node.source.then and not node.source.implied:
                     test = shortened(show(node.source.condition))
-                    yield f"In {self._rule.title}, the branch for {test} is never taken."
+                    yield f"In {self._title}, the branch for {test} is never taken."
                 hidden = [each for each in node.otherwise if isinstance(each, Fork) and not each.source.implied]
                 if holding and not failing and len(hidden) == len(node.otherwise) == 1:
                     test = shortened(show(hidden[0].source.condition))
-                    yield f"In {self._rule.title}, the branch for {test} is never taken."
+                    yield f"In {self._title}, the branch for {test} is never taken."
                 for side, inside in ((node.then, holding), (node.otherwise, failing)):
                     yield from self._walk(side, inside) if inside else ()
             inner = list(walk_nodes([node]))

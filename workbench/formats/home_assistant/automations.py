@@ -34,7 +34,7 @@ def automation_rule(name: str, item: dict[Any, Any]) -> Rule:
         read_conditions(item.get(section_key(item, "conditions"))),
         _checked(read_steps(item.get(section_key(item, "actions")))),
         on=tuple(on),
-        description=str(item.get("alias") or "") if item.get("id") else "",
+        description=_alias_of(item),
         enabled=bool(on) and item.get("enabled") is not False and not is_false(item.get("initial_state")),
         variables=read_variables(item.get("trigger_variables")) + read_variables(item.get("variables")),
         **run_mode(item),
@@ -50,6 +50,11 @@ def script_rule(entity: str, item: dict[Any, Any]) -> Rule:
 def is_numbered(item: dict[Any, Any]) -> bool:
     """Whether the automation asks which trigger started it."""
     return bool(_TESTS_TRIGGER.search(as_json(item)))
+
+
+def _alias_of(item: dict[Any, Any]) -> str:
+    """The alias of an automation, unless that is its id here."""
+    return str(item.get("alias") or "") if item.get("id") else ""
 
 
 def _checked(steps: tuple[Step, ...]) -> tuple[Step, ...]:
@@ -129,7 +134,7 @@ class RuleReader:
             rule = automation_rule(name, filled) if domain == "automation" else script_rule(name, filled)
         except (Unreadable, RecursionError) as error:
             cause = error if isinstance(error, Unreadable) else Unreadable("it is nested too deeply")
-            self._add_failed(rules, cause, excerpts.source(name, item, expanded), entity)
+            self._add_failed(rules, cause, excerpts.source(name, item, expanded), entity, _alias_of(item))
             return
         blueprint = expanded["use_blueprint"]["path"] if "use_blueprint" in expanded else ""
         gaps = tuple(Gap(f"{item.place}: {doubt}") for doubt in configuration.doubts(item))
@@ -137,7 +142,9 @@ class RuleReader:
             rules, replace(rule, entity=entity, blueprint=blueprint, gaps=gaps), excerpts.source(name, item, expanded)
         )
 
-    def _add_failed(self, rules: list[Rule], error: Unreadable, source: Source, entity: str = "") -> None:
+    def _add_failed(
+        self, rules: list[Rule], error: Unreadable, source: Source, entity: str = "", alias: str = ""
+    ) -> None:
         place, what = (
             error.place or f"{source.path}, line {source.line}",
             "automation" if rules is self.rules else "script",
@@ -145,5 +152,5 @@ class RuleReader:
         is_rejected = isinstance(error, Rejected)
         message = f"Home Assistant will not load this {what}: {error.message}" if is_rejected else error.message
         self._folder.notes.append(Problem(place, message, Ref("rule", source.rule) if rules is self.rules else None))
-        rule = Rule(source.rule, gaps=(Gap(f"{place}: {message}"),), entity=entity)
+        rule = Rule(source.rule, description=alias, gaps=(Gap(f"{place}: {message}"),), entity=entity)
         self._keep(rules, replace(rule, when=FALSE) if is_rejected else rule, source)

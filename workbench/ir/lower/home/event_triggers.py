@@ -11,6 +11,7 @@ from workbench.ir.lower.home.frames import RAISED_BY, Frame, TriggerSource, Worl
 from workbench.ir.lower.home.inertness import NOTIFICATION
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
+    MQTT,
     OFF,
     ON,
     SECRET,
@@ -34,7 +35,6 @@ from workbench.ir.lower.home.times import on_weekdays
 from workbench.model.events import START, At, Becomes, Change, Event, Trigger, event_data
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
-MQTT = "mqtt"
 RENDERED = "payload as "  # Begins the key for what a template makes of a payload.
 # Home Assistant raises these itself, with more data than the model gives them.
 INNER_EVENTS = {

@@ -12,6 +12,8 @@ from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var,
 
 STATE = "state"
 HOME_ZONE = "zone.home"
+MQTT = "mqtt"  # The event of a message.
+BY_HAND = "by_hand"  # The property through which a person gives a command.
 ON, OFF, UNAVAILABLE = constant("on"), constant("off"), constant("unavailable")
 ABSENT = ("unavailable", "unknown")
 SECRET = "!secret "  # Begins the text that stands for a secret.

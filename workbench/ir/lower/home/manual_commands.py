@@ -8,7 +8,7 @@ from workbench.ir.lower.home.commands import TIMER_EVENTS, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import EVERYTHING, World
 from workbench.ir.lower.home.links import Links
-from workbench.ir.lower.home.literals import STATE, WHOLE, as_json, domain_of, state_of
+from workbench.ir.lower.home.literals import BY_HAND, STATE, WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
 from workbench.model.events import Change, Event
 from workbench.model.expressions import FALSE, TRUE, constant
@@ -69,7 +69,7 @@ def manual_timers(world: World) -> Iterator[Rule]:
 
 def _by_hand(entity: str, key: str, call: Step) -> Rule:
     """The rule for one command. A property of its own gives it, so that it counts as a change by hand."""
-    given = state_of(f"{key} of {entity}", "by_hand")
+    given = state_of(f"{key} of {entity}", BY_HAND)
     on = (Change(given, target=(TRUE,)),)
     return Rule(f"{given.owner} by hand", then=(Write(given, FALSE), call), on=on, origin=entity)
 

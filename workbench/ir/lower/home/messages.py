@@ -8,11 +8,11 @@ from typing import Any
 
 from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.comparisons import compare
-from workbench.ir.lower.home.event_triggers import MQTT, RENDERED, fits_topic, topics_heard
+from workbench.ir.lower.home.event_triggers import RENDERED, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
-from workbench.ir.lower.home.literals import WHOLE, as_number, flat_entries
+from workbench.ir.lower.home.literals import MQTT, WHOLE, as_number, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
 from workbench.model.events import START, event_data
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, constant

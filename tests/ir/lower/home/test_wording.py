@@ -1,0 +1,53 @@
+"""Messages about a home use its owner's names, and none that expansion makes up."""
+
+import pytest
+
+from tests.home_files import BUTTON, OFF, ON, automation, call, script, state, verified
+
+REMOTE = "{trigger: device, device_id: d, domain: zha, type: remote_button_short_press, subtype: left}"
+OCCASIONS = {
+    "{trigger: conversation, command: Good night}": 'When someone says "good night", ',
+    "{trigger: mqtt, topic: hall/button}": "On an MQTT message to hall/button, ",
+    "{trigger: time, at: input_datetime.alarm}": "At the time of input_datetime.alarm, ",
+    "{trigger: sun, event: sunset}": "Around sunset, ",
+    "{trigger: sun.dusk}": "When the sun sinks past -6°, ",
+    "{trigger: webhook, webhook_id: w}": "When a webhook trigger fires, ",
+    REMOTE: "When a device reports remote_button_short_press left, ",
+    state("person.a", "from: home, not_to: [unknown, unavailable]"): "When person.a.state changes, ",
+    BUTTON: "On the event pressed, ",
+}
+
+
+def errors(text, pool, tmp_path):
+    return [each.message for each in verified(text, pool, tmp_path).findings if each.severity == "error"]
+
+
+@pytest.mark.parametrize("trigger", OCCASIONS)
+def test_a_race_begins_with_what_happens(trigger, pool, tmp_path):
+    (message,) = errors(automation(trigger, ON) + automation(trigger, OFF), pool, tmp_path)
+    assert message.startswith(OCCASIONS[trigger])
+
+
+def test_a_start_by_hand_is_called_that(pool, tmp_path):
+    (message,) = errors(script(ON) + automation(state("light.hall", "to: 'on'"), OFF), pool, tmp_path)
+    assert message.startswith("When script.s is started by hand, ")
+
+
+def test_the_entities_of_an_unknown_area_are_described(pool, tmp_path):
+    calls = (f"{{action: light.turn_{each}, target: {{area_id: den}}}}" for each in ("on", "off"))
+    (message,) = errors("".join(automation(BUTTON, each) for each in calls), pool, tmp_path)
+    assert "sets the state of a light of the area den to" in message
+
+
+def test_a_refused_automation_is_told_of_once_and_by_its_alias(pool, tmp_path):
+    text = automation(BUTTON, ON, "id: '17', alias: First") + automation(BUTTON, ON, "id: '17', alias: 'Second '")
+    report = verified(text, pool, tmp_path)
+    (entry,) = report.unverified
+    assert entry.message.startswith("Second: ") and "will not load" in entry.message
+    assert not report.findings
+
+
+def test_a_started_script_is_told_of_under_its_automation(pool, tmp_path):
+    waits = script(f"{{delay: 5}}, {{if: '{{{{ x() }}}}', then: [{ON}]}}")
+    text = waits + automation(BUTTON, call("script.turn_on", "script.s"), "id: '17', alias: Hall")
+    assert verified(text, pool, tmp_path).approximated == ("Hall: unknown: {{ x() }}",)
