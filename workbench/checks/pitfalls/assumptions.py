@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.ir.lower.home.clock_uses import READS_CLOCK
-from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.literals import INTENT_SCRIPT, domain_of
 from workbench.ir.lower.home.moments import is_moment
 from workbench.model.events import HomeTrigger
 from workbench.model.expressions import HomeCondition, Unknown, walk
@@ -23,7 +23,7 @@ def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
         yield "A time that is read from an entity, a secret or the sun meets another only if the files say so."
     if any("unit_of_measurement" in each for rule in authored.authored for each in _settings_in(rule)):
         yield "A threshold is given in the unit that its entity reports in."
-    if authored.home.scripts or "scene" in map(domain_of, authored.home.entities):
+    if authored.home.scripts or not {"scene", INTENT_SCRIPT}.isdisjoint(map(domain_of, authored.home.entities)):
         yield "A script or scene is not started by hand if the files call it, or if it waits or has an unknown call."
 
 

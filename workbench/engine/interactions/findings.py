@@ -140,5 +140,5 @@ def occasion(scenario: Scenario, first: bool = False) -> str:
 
 
 def _is_made_up(value: Value) -> bool:
-    """Whether it stands for all the values that no rule names."""
-    return value.kind == "unset" or bool(_OTHER.fullmatch(str(value.data)))
+    """Whether it stands for all the values that no rule names, or is a monitor's mark for none."""
+    return value.kind == "unset" or value == Value("jurisdiction", "") or bool(_OTHER.fullmatch(str(value.data)))

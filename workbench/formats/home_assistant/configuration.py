@@ -17,6 +17,7 @@ from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.schema import Schema
 from workbench.formats.home_assistant.storage import HELPER_DOMAINS, Storage
+from workbench.ir.lower.home.literals import INTENT_SCRIPT
 from workbench.ir.lower.home.scene_actions import refused_state
 from workbench.model.problems import Problem
 
@@ -168,6 +169,10 @@ class HomeConfiguration(Definitions):
             elif domain == "person":
                 for person in self._mappings(value):
                     self.add_person(person)
+            elif domain == INTENT_SCRIPT:
+                for name, entry in self._entries(value):
+                    if isinstance(entry := self._expanded(entry), dict) and entry.get("action"):
+                        self.add_intent(name, entry["action"])
             elif domain == "template":
                 for section in self._mappings(value):
                     self._template_section(section)

@@ -8,7 +8,7 @@ from workbench.formats.home_assistant.documents import listed, plain_scalar
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
 from workbench.ir.lower.home.entities import stand_in
-from workbench.ir.lower.home.literals import SECRET, domain_of, entity_ids
+from workbench.ir.lower.home.literals import INTENT_SCRIPT, SECRET, domain_of, entity_ids
 from workbench.ir.lower.home.readings import mentioned_in
 
 _TRIGGER_KEYS = ("trigger", "triggers")
@@ -185,6 +185,9 @@ class Definitions:
         state = {"state": "{{ from_message() }}"} if heard else {}
         section = {"triggers": [{"trigger": "mqtt", "topic": heard}] if heard else []}
         self.template_blocks.append((section, {entity: state | actions}))
+
+    def add_intent(self, name: object, steps: Any) -> None:
+        self.template_blocks.append(({"triggers": []}, {self.new_entity(INTENT_SCRIPT, name, ""): {"start": steps}}))
 
     def add_hygrostat(self, entry: dict[Any, Any]) -> None:
         entity = self.new_entity("humidifier", entry.get("name"), "generic_hygrostat", entry.get("unique_id"))

@@ -122,7 +122,7 @@ class _Call:
                 told,
                 *self._invoked(action),
                 *after_call(action, self._written, frame),
-                *side_events(action, self._world),
+                *side_events(action, self._written, self._world),
             ]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
@@ -318,6 +318,20 @@ class _Call:
             pieces += call_script(frame, script, ANY_ARGUMENTS if given is None else given, blocking=True)
         return pieces
 
+    def _any_own_actions(self, entities: list[str], service: str, data: dict[str, Symbol], test: Expr) -> list[Piece]:
+        """The steps of any of these template entities.
+
+        Those steps may have unknown targets too. What an enclosing call may run with the same data, and with no wait
+        between the two, is not run again.
+        """
+        unit, outer = self._frame.unit, self._frame.unit.offered
+        how = repr((service, unit.waits, {key: each for key, each in data.items() if key not in _TARGET_KEYS}))
+        fresh = [each for each in entities if (each, how) not in outer]
+        unit.offered = outer | {(each, how) for each in fresh}
+        pieces = [piece for each in fresh for piece in branch(test, self._own_actions(each, service, data))]
+        unit.offered = outer
+        return pieces
+
     def _command(self, action: str, entity: str, data: dict[str, Symbol]) -> EntityCommand:
         frame, keys = self._frame, actions.keys_read(action)
         unseen = dict.fromkeys(keys[:1], OPAQUE) if WHOLE in data else {}
@@ -375,7 +389,7 @@ class _Call:
             if len(names) > _MAX_TEMPLATE_ENTITIES:
                 frame.unit.gaps.append(gap)
                 return pieces
-            return pieces + [piece for each in names for piece in branch(test, self._own_actions(each, service, data))]
+            return pieces + self._any_own_actions(names, service, data, test)
         known = (*world.scripts, *world.automations, *frame.entities.home.entities)
         names = [each for each in dict.fromkeys(known) if re.fullmatch(what.pattern_in(domain), each)]
         if domain == "scene" and not 0 < len(names) <= _MAX_GUESSES:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.entities import domains_never_in
-from workbench.ir.lower.home.literals import ENTITY_ID, as_list
+from workbench.ir.lower.home.literals import ENTITY_ID, as_list, domain_of
 from workbench.ir.lower.home.symbols import UNSURE, OneEntity, Selection, StateObject, Symbol, UnnamedEntities
 from workbench.model.expressions import TRUE
 
@@ -52,6 +52,17 @@ def taken_from(entities: UnnamedEntities, name: str, arguments: list[Symbol]) ->
     # Entity ids with commas between them name the same targets as their list.
     is_target = name == "join" and len(arguments) == 1 and str(arguments[0]).strip() == ","
     return replace(entities, is_complete=False, named=None) if is_target else None
+
+
+def one_of(items: Symbol) -> OneEntity | None:
+    """Any one item, if this is a list of entity ids."""
+    names = _texts("in", items)
+    if not (names and all(map(ENTITY_ID.fullmatch, names))):
+        return None
+    domain, *others = dict.fromkeys(map(domain_of, names))
+    if "group" in (domain, *others):  # Its members may have any names.
+        return None
+    return OneEntity(among=_by_name(UnnamedEntities("" if others else domain, as_ids=True), "in", names, True))
 
 
 def spelt_out(entities: UnnamedEntities) -> Symbol:

@@ -128,6 +128,8 @@ class Unit:
     unknowns: list[Gap] = field(default_factory=list)
     relays: dict[str, str] = field(default_factory=dict)  # The event for each script that starts itself again.
     starts: list[StartedScript] = field(default_factory=list)
+    # The template entities that the unknown calls around the present step may reach, each with how it is called.
+    offered: frozenset[tuple[str, str]] = frozenset()
     waits: int = 0
     steps: int = 0
     hears_runs: bool = False  # It listens for the runs or calls of other rules.

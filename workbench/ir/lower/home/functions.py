@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home import intervals
 from workbench.ir.lower.home.comparisons import NOW, compare, contains, date_part, is_exactly, linear
+from workbench.ir.lower.home.entity_lists import one_of
 from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure, finite
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
@@ -150,7 +151,7 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
         return (
             cases([*((compare("==", key, each), owner[each]) for each in owner), (TRUE, UNDEFINED)])
             if is_small
-            else OPAQUE
+            else one_of(owner) or OPAQUE
         )
     match owner, key:
         case dict(), str() | int() | float():
@@ -303,7 +304,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
         case "random", [list() as items] if 0 < len(items) <= 8:
             return cases([(UNSURE, each) for each in items])
         case "random", [list() as items]:
-            return intervals.hull(items)
+            return one_of(items) or intervals.hull(items)
     return OPAQUE
 
 

@@ -257,6 +257,8 @@ class JinjaInterpreter(Evaluation):
                 return self.each(lambda owner: functions.member(self, owner, node.attr), self.value(node.node))
             case nodes.Getitem():
                 owner, key = self.value(node.node), finite(self.value(node.arg))
+                if isinstance(node.arg, nodes.Slice) and not isinstance(key, slice):  # It may give several items.
+                    return OPAQUE
                 return self.each(lambda *both: functions.member(self, *both), owner, key)
             case nodes.Filter(node=nodes.Node() as subject):
                 return self._filtered(node, self.listed(self.unconsulted(subject)))

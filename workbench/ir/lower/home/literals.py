@@ -12,6 +12,7 @@ from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var,
 
 STATE = "state"
 HOME_ZONE = "zone.home"
+INTENT_SCRIPT = "intent_script"  # The domain of the made-up entity that has the steps of one, under `start`.
 MQTT = "mqtt"  # The event of a message.
 BY_HAND = "by_hand"  # The property through which a person gives a command.
 ON, OFF, UNAVAILABLE = constant("on"), constant("off"), constant("unavailable")

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.home.actions import EntityCommand
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.commands import TIMER_EVENTS, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import EVERYTHING, World
 from workbench.ir.lower.home.links import Links
-from workbench.ir.lower.home.literals import BY_HAND, STATE, WHOLE, as_json, domain_of, state_of
+from workbench.ir.lower.home.literals import BY_HAND, INTENT_SCRIPT, STATE, WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
 from workbench.model.events import Change, Event
 from workbench.model.expressions import FALSE, TRUE, constant
@@ -16,13 +18,14 @@ from workbench.model.rules import Rule
 from workbench.model.steps import ActionCall, Raise, Step, Write
 
 _ANY_DATA = as_json({WHOLE: "{{ chosen_by_hand() }}"})
+_STARTS = {"scene": ActionCall("scene.turn_on"), INTENT_SCRIPT: ActionCall(f"{INTENT_SCRIPT}.start", data=_ANY_DATA)}
 _SERVICES = {key: service for service, key in TEMPLATE_ACTIONS.items()}
 
 
 def manual_commands(world: World) -> Iterator[Rule]:
     """A rule for each action of a template entity. Findings name it by the entity's id."""
     for entity, known in world.entities.home.entities.items():
-        for key, steps in known.actions.items():
+        for key, steps in known.actions.items() if domain_of(entity) != INTENT_SCRIPT else ():
             if not _is_plain_change(entity, steps, world):
                 action = f"{domain_of(entity)}.{_SERVICES.get(key, key)}"
                 data = _ANY_DATA if key.startswith(("set_", "select_")) else ""
@@ -31,16 +34,17 @@ def manual_commands(world: World) -> Iterator[Rule]:
 
 
 def manual_starts(world: World, trial: World) -> Iterator[Rule]:
-    """A rule for each script or scene that nothing in the files calls, if it can set off an automation.
+    """A rule for each script, intent script or scene that nothing in the files calls, if it can set off an automation.
 
     Each is first expanded in `trial`. One that waits or has an unknown call is left out, and the verdict says so.
     """
     called = {name for each in world.entities.calls for name in (each.action, *each.entities)}
-    scenes = (name for name in world.entities.home.entities if domain_of(name) == "scene")
+    others = (name for name in world.entities.home.entities if domain_of(name) in _STARTS)
     watched = {var.owner for var in world.links.watched}
     watched.update(*map(world.readings.sources_of, list(watched)))
-    for name in (each for each in (*world.scripts, *scenes) if each not in called and not world.callers.get(each)):
-        call = ActionCall(name, data=_ANY_DATA) if name in world.scripts else ActionCall("scene.turn_on", (name,))
+    for name in (each for each in (*world.scripts, *others) if each not in called and not world.callers.get(each)):
+        start = _STARTS.get(domain_of(name))
+        call = replace(start, entities=(name,)) if start else ActionCall(name, data=_ANY_DATA)
         rule = _by_hand(name, "start", call)
         links = trial.links = Links()
         unit = AutomationExpansion(rule, trial).unit

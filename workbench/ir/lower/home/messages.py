@@ -12,7 +12,7 @@ from workbench.ir.lower.home.event_triggers import RENDERED, fits_topic, topics_
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
-from workbench.ir.lower.home.literals import MQTT, WHOLE, as_number, flat_entries
+from workbench.ir.lower.home.literals import ENTITY_ID, MQTT, WHOLE, as_number, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
 from workbench.model.events import START, event_data
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, constant
@@ -20,6 +20,7 @@ from workbench.model.steps import Await, Raise
 
 _CALL_EVENT = "call_service"
 _MAX_SPLIT_ENTRIES = 3
+_OWN_AGENT = "conversation.home_assistant"  # No other tries the sentences of triggers.
 
 
 def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_whole: bool = True) -> list[Piece]:
@@ -68,8 +69,11 @@ def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
     return Later(make)
 
 
-def side_events(action: str, world: World) -> list[Piece]:
+def side_events(action: str, written: dict[str, Any], world: World) -> list[Piece]:
     """The events with which Home Assistant tells of one of its own actions, if a trigger listens for them."""
+    agent = str(written.get("agent_id", _OWN_AGENT))
+    if action == "conversation.process" and ENTITY_ID.fullmatch(agent) and agent != _OWN_AGENT:
+        return []
 
     def make() -> list[Piece]:
         pieces: list[Piece] = []

@@ -45,14 +45,14 @@ from workbench.model.steps import (
     Write,
 )
 
-_RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:\d+\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
+_RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:(\d+)\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
 
 
 def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     """The wait for each length that its template can give. A template that fails ends the script."""
     if not step.unknown:
         return _wait_for(step, frame)
-    written = _duration_in(step.unknown)
+    written, is_delay = _duration_in(step.unknown), isinstance(step, Await) and not step.on
     value, failure, _ = frame.render(written)
     if isinstance(value, dict) and sum(isinstance(each, Cases) for each in value.values()) == 1:
         key = next(key for key, each in value.items() if isinstance(each, Cases))
@@ -60,17 +60,20 @@ def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 
     def lasting(duration: Symbol) -> list[Piece]:
         if not is_constant(duration):
-            return _wait_for(replace(step, timeout=step.timeout or _longest(written, duration, frame)), frame)
+            longest = step.timeout or _longest(written, duration, frame)
+            sure = _shortest(written) - 1  # The unknown rest takes some time, and has to be able to end at the bound.
+            if not (is_delay and longest and 0 < sure < longest):
+                return _wait_for(replace(step, timeout=longest), frame)
+            return [*_wait_for(Await((), sure), frame), *_wait_for(replace(step, timeout=longest - sure), frame)]
         try:
             seconds = seconds_in(duration)
         except Malformed:
             seconds = Fraction(-1)
         if seconds < 0:
             return frame.level.leave(frame.script)
-        is_delay = isinstance(step, Await) and not step.on
         return [] if is_delay and not seconds else _wait_for(replace(step, timeout=seconds, unknown=""), frame)
 
-    is_split = isinstance(value, Cases) and len(value.arms) <= 4 and not getattr(step, "on", True)
+    is_split = isinstance(value, Cases) and len(value.arms) <= 4 and is_delay
     pieces = by_cases(value, lasting) if is_split else lasting(value)
     return [*frame.unless_failed(failure, frame.script), *pieces]
 
@@ -78,6 +81,20 @@ def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 def _duration_in(text: str) -> Any:
     """Reads a duration that is kept as text. A mapping of units is kept as JSON."""
     return json.loads(text) if text.startswith('{"') else text
+
+
+def _shortest(written: Any) -> Fraction:
+    """The lower bound of a random duration, or else zero."""
+
+    def least(text: Any) -> Any:
+        if isinstance(text, dict):
+            return {unit: least(each) for unit, each in text.items()}
+        return _RANDOM.sub(lambda found: found[1] or "0", text) if isinstance(text, str) else text
+
+    try:
+        return seconds_in(least(written))
+    except (ValueError, TypeError):
+        return Fraction(0)
 
 
 def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
@@ -89,7 +106,7 @@ def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
         if isinstance(value, LinearSum) and all(weight > 0 for _, weight in value.terms):
             tops = [(frame.entities.settings(var.owner).get("max"), weight) for var, weight in value.terms]
             return value.offset + sum(amount_in(top) * weight for top, weight in tops)
-        return value if is_constant(value) else _RANDOM.sub(r"\1", str(text))
+        return value if is_constant(value) else _RANDOM.sub(r"\2", str(text))
 
     try:
         return seconds_in(most(written, duration)) or None

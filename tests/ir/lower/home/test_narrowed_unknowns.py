@@ -1,0 +1,73 @@
+"""What the files tell of an unknown narrows it, and leaves it every outcome that it can have."""
+
+import pytest
+
+from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, event, state, verified
+
+SENTENCE = "{trigger: conversation, command: hello}"
+
+
+def faults(text, pool, tmp_path):
+    findings = verified(text, pool, tmp_path).findings
+    return [(each.kind, each.severity) for each in findings if each.severity != "info"]
+
+
+def has_race(text, pool, tmp_path):
+    return ("state_conflict", "error") in faults(text, pool, tmp_path)
+
+
+@pytest.mark.parametrize("pick", ["[states('sensor.a') | int(0)]", " | random"])
+@pytest.mark.parametrize(("last", "races"), [("light.b", False), ("light.hall", True), ("group.b", True)])
+def test_an_item_of_a_list_is_none_but_its_entities(pick, last, races, pool, tmp_path):
+    names = [*(f"light.a{serial}" for serial in range(9)), last]
+    text = automation(BUTTON, call("light.turn_on", f'"{{{{ {names}{pick} }}}}"')) + automation(BUTTON, OFF)
+    assert has_race(text, pool, tmp_path) == races
+
+
+@pytest.mark.parametrize(
+    ("delay", "severity"),
+    [
+        ("'00:{{ range(10, 30) | random }}:00'", "warning"),
+        ("{seconds: '{{ range(90, 120) | random | int }}'}", "warning"),
+        ("{seconds: '{{ range(30, 120) | random }}'}", "error"),
+        ("'00:{{ range(30) | random }}:00'", "error"),
+    ],
+)
+def test_a_loop_is_slow_if_its_random_delay_is_never_short(delay, severity, pool, tmp_path):
+    text = automation(event("again"), f"{{delay: {delay}}}, {{event: again}}")
+    assert faults(text, pool, tmp_path) == [("loop", severity)]
+
+
+@pytest.mark.parametrize(("seconds", "races"), [(59, False), (60, True), (90, True)])
+def test_a_random_delay_meets_another_from_its_least_length_on(seconds, races, pool, tmp_path):
+    random = automation(BUTTON, f"{{delay: '{{{{ range(60, 120) | random }}}}'}}, {ON}")
+    assert has_race(random + automation(BUTTON, f"{{delay: {seconds}}}, {OFF}"), pool, tmp_path) == races
+
+
+@pytest.mark.parametrize(
+    ("agent", "races"), [("conversation.chat", False), ("conversation.home_assistant", True), ("'{{ x() }}'", True)]
+)
+def test_only_the_built_in_agent_fires_sentence_triggers(agent, races, pool, tmp_path):
+    asks = f"{{action: conversation.process, data: {{text: hello, agent_id: {agent}}}}}"
+    assert has_race(automation(MOTION, f"{asks}, {ON}") + automation(SENTENCE, OFF), pool, tmp_path) == races
+
+
+def test_template_lights_that_switch_unknown_areas_are_written_out_once(pool, tmp_path):
+    def light(name, more=""):
+        steps = f"[{{action: light.turn_off, target: {{area_id: {name}}}}}, {more}]"
+        return f"{{name: {name}, turn_on: [{{event: e}}], turn_off: {steps}}}"
+
+    lights = [*(light(f"room_{serial}") for serial in range(11)), light("den", call("switch.turn_off", "switch.a"))]
+    text = f"template: {{light: [{', '.join(lights)}]}}\nautomation:\n"
+    text += automation(BUTTON, call("light.turn_off", "light.room_0"))
+    report = verified(text + automation(BUTTON, call("switch.turn_on", "switch.a")), pool, tmp_path)
+    assert [each.reason for each in report.unverified] == ["possible"]
+    assert [each.variable.owner for each in report.findings if each.kind == "state_conflict"] == ["switch.a"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "races"), [(ON, True), (f"{{if: '{{{{ slot }}}}', then: [{ON}]}}", True), (OFF, False)]
+)
+def test_an_intent_script_can_race_with_what_it_sets_off(steps, races, pool, tmp_path):
+    text = f"intent_script: {{LightUp: {{action: [{steps}]}}, Greet: {{speech: {{text: Hi}}}}}}\nautomation:\n"
+    assert has_race(text + automation(state("light.hall", "to: 'on'"), OFF), pool, tmp_path) == races
