@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.checks.property_decisions import GRACE_S
-from workbench.ir.lower.home.wording import without_stand_ins
+from workbench.ir.lower.home.wording import with_runs_named, without_stand_ins
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
@@ -164,7 +164,7 @@ def _has_timed_answers(project: Project) -> bool:
 
 def _worded(finding: Finding) -> Finding:
     start = f"{len(finding.rules)} rules have further findings like this one: " if finding.folded else ""
-    return replace(finding, message=start + without_stand_ins(finding.message))
+    return replace(finding, message=start + with_runs_named(without_stand_ins(finding.message), finding.variable))
 
 
 def _joined(entries: Iterable[Undecided]) -> tuple[Undecided, ...]:
@@ -183,11 +183,13 @@ def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator
     if any(each.change != "sets" for each in effects):
         yield "A reading that effects push only one way comes to rest."
     triggers = [each for rule in automations for each in triggers_of(rule)]
-    steps = (step for rule in automations for step in flatten(rule.then))
+    steps = [step for rule in automations for step in flatten(rule.then)]
     if any(getattr(each, "hold", 0) != 0 for each in triggers) or any(
         isinstance(each, Await | Delay) for each in steps
     ):
         yield "Two waits that different outside events started never end at the very same instant."
+    if any(isinstance(each, Await) and each.unknown for each in steps):
+        yield "A wait of unknown length is longer than zero."
     nodes = (node for rule in automations for each in rule_expressions(rule) for node in walk(each))
     if any(isinstance(each, At) and each.origin != "midnight" for each in triggers) or any(
         isinstance(node, Var) and node in CALENDAR[2:] for node in nodes

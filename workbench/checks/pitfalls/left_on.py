@@ -34,6 +34,7 @@ _HOMEWARD = (constant("closing"), constant("locking"))
 _ACTIVE = constant("active")
 _HOUR = Fraction(3600)
 _MOST_RELAYS = 3
+_SOURCES = "{sources}"  # In a message, the place for all that set it off.
 _OWED, _WAITING, _INHERITED = ghost("owed"), ghost("waiting"), ghost("inherited")
 
 
@@ -175,9 +176,11 @@ def _suspicion(
 ) -> Suspicion:
     state = {"cover": "open", "valve": "open", "lock": "unlocked", "automation": "off"}.get(domain_of_state(var), "on")
     ids = tuple(dict.fromkeys(rule.origin or rule.id for rule in named if not rule.passive))
-    return Suspicion(
-        "left_on", ids, var, lambda entities, _: f"{message} {entities} {state}.", experiment, disturbances, cause=cause
-    )
+
+    def wording(entities: str, sources: str) -> str:
+        return f"{message.replace(_SOURCES, sources)} {entities} {state}."
+
+    return Suspicion("left_on", ids, var, wording, experiment, disturbances, cause=cause)
 
 
 _PENDING = all_of([holds(_OWED), holds(_WAITING)])
@@ -297,8 +300,9 @@ def _dropped_trigger(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicio
             is_likely = dropped in own or (waited >= LONG_HOLD and isinstance(dropped, Change | Becomes | Event))
             if dropped != first and is_likely and (chain := _undoing(home, rule, dropped, var)):
                 name = shortened(show_trigger(replace(_as_written(home, rule, dropped), id="")))
-                message = f"While {home.title(rule)} waits, its mode single drops the trigger “{name}”, which leaves"
-                yield _suspicion(var, "dropped_trigger", message, chain, partial(experiment, dropped, waited))
+                message = f"While {home.title(rule)} waits, its mode single drops the trigger {_SOURCES}, which leaves"
+                suspicion = _suspicion(var, "dropped_trigger", message, chain, partial(experiment, dropped, waited))
+                yield suspicion._replace(source=f"“{name}”")
                 return
 
 

@@ -27,6 +27,7 @@ def home(*automations, settings=""):
 WORKDAY = state("binary_sensor.workday_sensor", "to: 'on'")
 SUN_SETS = state("sun.sun", "to: below_horizon")
 LOW_SUN = "{trigger: numeric_state, entity_id: sensor.sun_solar_elevation, below: 0}"
+NEXT_SUNSET = "{{ state_attr('sun.sun', 'next_setting') | wordcount }}"
 BLOCKS = "schedule: {a: {name: a, monday: [{from: '06:00', to: '07:00'}, {from: '07:00', to: '08:00'}]}}"
 GARDEN, FAR = zones(50.0001), zones(51)
 TRACKED = "person: [{name: a, id: a, device_trackers: [device_tracker.a]}]"
@@ -58,6 +59,8 @@ POSSIBLE_RACES = {
     "dusk": together(elevation("below: -5.9"), sun("dusk")),
     "an azimuth in the west": together(above("sensor.sun_solar_azimuth", 260), sun("sunset")),
     "the next sunset": together(attribute("sun.sun", "next_setting"), sun("sunset")),
+    "a sensor of the next sunset": together(state("sensor.a"), sun("sunset"), sensor(NEXT_SUNSET)),
+    "one that ticks too": together(state("sensor.a"), sun("sunset"), sensor(NEXT_SUNSET + "{{ now() | wordcount }}")),
     "noon": together(attribute("sun.sun", "rising"), sun("solar_noon")),
     "the next event of any schedule": together(attribute("schedule.a", "next_event"), state("schedule.a", "to: 'on'")),
     "the next event of a known one": together(attribute("schedule.a", "next_event"), SEVEN, BLOCKS),

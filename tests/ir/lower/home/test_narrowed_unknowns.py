@@ -71,3 +71,9 @@ def test_template_lights_that_switch_unknown_areas_are_written_out_once(pool, tm
 def test_an_intent_script_can_race_with_what_it_sets_off(steps, races, pool, tmp_path):
     text = f"intent_script: {{LightUp: {{action: [{steps}]}}, Greet: {{speech: {{text: Hi}}}}}}\nautomation:\n"
     assert has_race(text + automation(state("light.hall", "to: 'on'"), OFF), pool, tmp_path) == races
+
+
+@pytest.mark.parametrize(("name", "races"), [("entity_id", False), ("data.entity_id", True), ("context.id", True)])
+def test_an_event_has_its_data_under_data_alone(name, races, pool, tmp_path):
+    text = automation(BUTTON, call("light.turn_on", f"'{{{{ trigger.event.{name} }}}}'")) + automation(BUTTON, OFF)
+    assert has_race(text, pool, tmp_path) == races

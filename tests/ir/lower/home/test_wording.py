@@ -51,3 +51,25 @@ def test_a_started_script_is_told_of_under_its_automation(pool, tmp_path):
     waits = script(f"{{delay: 5}}, {{if: '{{{{ x() }}}}', then: [{ON}]}}")
     text = waits + automation(BUTTON, call("script.turn_on", "script.s"), "id: '17', alias: Hall")
     assert verified(text, pool, tmp_path).approximated == ("Hall: unknown: {{ x() }}",)
+
+
+def test_a_cascade_through_a_script_names_it(pool, tmp_path):
+    text = (
+        script("{delay: 5}") + automation(BUTTON, "{action: script.s}") + automation(state("script.s", "to: 'off'"), ON)
+    )
+    (finding,) = verified(text, pool, tmp_path).findings
+    assert "changes the state of script.s, which starts" in finding.message
+
+
+def test_each_dropped_trigger_is_named(pool, tmp_path):
+    home, away = state("binary_sensor.a", "to: 'on', id: in"), state("binary_sensor.a", "to: 'off', id: out")
+    arm, disarm = (call(f"switch.turn_{each}", "switch.alarm") for each in ("on", "off"))
+    steps = f"{{if: {{condition: trigger, id: in}}, then: [{ON}, {disarm}], else: [{OFF}, {arm}]}}, {{delay: 120}}"
+    (finding,) = verified(automation(f"{home}, {away}", steps), pool, tmp_path).findings
+    assert all(each in finding.message for each in ('to "on"', 'to "off"', "light.hall", "switch.alarm"))
+
+
+def test_the_verdict_says_that_an_unknown_delay_is_taken_to_last(pool, tmp_path):
+    for delay, is_assumed in (("5", False), ("'{{ x() }}'", True)):
+        assumptions = verified(automation(BUTTON, f"{{delay: {delay}}}, {ON}"), pool, tmp_path).assumptions
+        assert ("A wait of unknown length is longer than zero." in assumptions) == is_assumed

@@ -50,6 +50,10 @@ _FILTERS = {
 }
 # Home Assistant reads the name in an event trigger as a template's result. No event is named by a truth or a number.
 _NOT_TEXT = re.compile(r"True|False|None|[-+]?(0|[1-9]\d*)(\.\d*)?")
+# An event has no other attributes, so `trigger.event.entity_id` is undefined.
+_FURTHER_ATTRIBUTES = dict.fromkeys(
+    ("origin", "context", "time_fired", "time_fired_timestamp", "as_dict", "json_fragment"), OPAQUE
+)
 _MOST_TRUTHS = 4  # In one trigger, for each mix of truths and numbers to get a trigger of its own.
 _JSON_FIELD = re.compile(r"\{\{\s*value_json((?:\.\w+|\[['\"]\w+['\"]\])+)\s*\}\}")
 
@@ -74,7 +78,7 @@ def event_source(event: Event, frame: Frame) -> TriggerSource:
         frame.unit.hears_runs = True
         if frame.unit.rule.mode == "single":  # It is still running when it hears of itself.
             guard = negation(Compare("==", event_data(RAISED_BY), constant(frame.unit.author.id)))
-    record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)})
+    record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)}, _FURTHER_ATTRIBUTES)
     return TriggerSource(_spellings(event), {"platform": "event", "event": record}, guard)
 
 

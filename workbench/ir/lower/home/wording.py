@@ -9,6 +9,7 @@ from workbench.model.events import DAILY, START, event_data
 from workbench.model.expressions import Value, Var
 
 _STAND_IN = re.compile(r"`(\w+)\.\(((?:[^`\\]|\\.)*)\)`\.(\w+)|\b([a-z_]+)\.\(([^()]*)\)")
+_RUNNER = re.compile(r"\b(changes|through) runner\b")
 _OWN_EVENT = re.compile(r"(\S+) trigger")
 _CLAUSE = re.compile(r".* (changes by itself|is run by hand)|the sun moves|a (television|timer) is .*")
 
@@ -30,6 +31,13 @@ def without_stand_ins(message: str) -> str:
         return f"the {found[3]} of {entity}" if found[3] else entity
 
     return _STAND_IN.sub(described, message)
+
+
+def with_runs_named(message: str, var: Var | None) -> str:
+    """The message with words for its variable, if that tells whether a script runs."""
+    if not var or (var.scope, var.name) != ("state", "runner"):
+        return message
+    return _RUNNER.sub(lambda found: f"{found[1]} the state of {var.owner}", message)
 
 
 def command_by_hand(var: Var) -> str:
