@@ -38,13 +38,14 @@ _MOST_ROUNDS = 12  # Of a loop that waits.
 class _Time(NamedTuple):
     """How long it is since the two parted, or since a trigger ended a wait."""
 
-    seconds: Fraction = Fraction(0)
+    microseconds: int = 0  # Home Assistant keeps no less, and a fraction is slow as a key.
     unknown: tuple[str, ...] = ()  # Further lengths, as they are written.
     since: str = ""
 
 
 _PARTING = _Time()
-_Writes: TypeAlias = dict[tuple[_Time, Var], frozenset[Expr]]
+_Values: TypeAlias = dict[_Time, frozenset[Expr]]
+_Writes: TypeAlias = dict[Var, _Values]  # Ways that part share what neither changes.
 
 
 def with_strand_gaps(rules: list[Rule]) -> list[Rule]:
@@ -68,9 +69,11 @@ def _contested(steps: Sequence[Step], after: Sequence[Step], threads: dict[str, 
         if isinstance(step, Raise) and step.event in threads and step.event != own:
             rest, beside = (*steps[index + 1 :], *after), handed_over(step, threads[step.event])
             joins = {var for var in targets_in(beside) if var.scope == "state"}
-            ours, theirs = _Timeline(threads, joins).of(rest), _Timeline(threads, set()).of(beside)
-            for ((time, var), these), ((then, other), those) in product(ours.items(), theirs.items()):
-                if time == then != _PARTING and may_be_one(var, other) and len(these | those) > 1:
+            theirs = _Timeline(threads, set()).of(beside)
+            ours = _Timeline(threads, joins).of(rest) if theirs else {}
+            for (var, these), (other, those) in product(ours.items(), theirs.items()):
+                shared = (these.keys() & those.keys()) - {_PARTING} if may_be_one(var, other) else ()
+                if any(len(these[time] | those[time]) > 1 for time in shared):
                     yield var
         elif blocks := blocks_of(step):
             rest = (*steps[index + (not isinstance(step, While)) :], *after)
@@ -95,8 +98,8 @@ class _Timeline:
                 case _ if not times or step == Stop() or self._is_join(step):
                     return set(), writes
                 case Write(target, value) if target.scope == "thing":
-                    fresh = {(time, target): frozenset([value]) for time in times}
-                    writes = writes | fresh if len(times) == 1 else _united(writes, fresh)
+                    known, fresh = writes.get(target, {}), dict.fromkeys(times, frozenset([value]))
+                    writes = writes | {target: known | fresh if len(times) == 1 else _of_both(known, fresh)}
                 case Delay(seconds):
                     times = _later(times, seconds)
                 case Await(on, timeout):
@@ -132,15 +135,23 @@ class _Timeline:
             return self._ends
         owners = " ".join(sorted({var.owner for var in watched}))
         subject = trigger.name if isinstance(trigger, Event) else owners or repr(replace(trigger, id=""))
-        return {_Time(getattr(trigger, "hold", None) or Fraction(0), since=subject)}
+        return {_Time(_microseconds(getattr(trigger, "hold", None) or Fraction(0)), since=subject)}
 
 
 def _later(times: set[_Time], length: Fraction | str) -> set[_Time]:
     earliest = sorted(times)[:_MOST_TIMES]
     if isinstance(length, str):
         return {time._replace(unknown=tuple(sorted((*time.unknown, length)))) for time in earliest}
-    return {time._replace(seconds=time.seconds + length) for time in earliest}
+    return {time._replace(microseconds=time.microseconds + _microseconds(length)) for time in earliest}
+
+
+def _microseconds(seconds: Fraction) -> int:
+    return round(seconds * 1_000_000)
 
 
 def _united(one: _Writes, other: _Writes) -> _Writes:
-    return one if one is other else one | {key: one.get(key, values) | values for key, values in other.items()}
+    return one | {var: _of_both(one.get(var, {}), each) for var, each in other.items() if one.get(var) is not each}
+
+
+def _of_both(one: _Values, other: _Values) -> _Values:
+    return one | {time: one.get(time, values) | values for time, values in other.items()}
