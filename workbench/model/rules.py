@@ -17,7 +17,8 @@ RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 
 # As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
 STRAY_TEXTS = ("not a number", "other")
-_GENERATED_ID = re.compile(r"(\d+|[\da-f-]{32,})( \(\d+\))?")  # The import numbers one that is taken.
+# Digits, a UUID or what begins as one. The import numbers an id that is taken.
+_GENERATED_ID = re.compile(r"(\d+|[\da-f-]{32,}|[\da-f]{8}-[\da-f]{4}-.*)( \(\d+\))?")
 _FLOW_STEPS = frozenset({Await, Delay, Stop, While, *get_args(HomeStep)})
 
 

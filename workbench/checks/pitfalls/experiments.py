@@ -17,6 +17,7 @@ from workbench.checks.pitfalls.snapshots import overwritten_snapshots
 from workbench.checks.pitfalls.suspicions import Suspicion
 from workbench.checks.property_decisions import GRACE_S
 from workbench.ir.ghosts import FOUND, MONITOR, with_ghosts
+from workbench.ir.lower.home.wording import without_stand_ins
 from workbench.language.plurals import listing
 from workbench.language.printing import shortened
 from workbench.model.disturbances import Circumstances
@@ -108,7 +109,7 @@ def _cause_of(suspicion: Suspicion) -> Hashable:
 def _message(experiments: list[Experiment]) -> str:
     entities = [name for each in experiments for name in each.entities]
     sources = " or ".join(dict.fromkeys(each.suspicion.source for each in experiments))
-    return experiments[0].suspicion.wording(listing(entities or [""]), sources)
+    return without_stand_ins(experiments[0].suspicion.wording(listing(entities or [""]), sources))
 
 
 def _finding(outcomes: list[tuple[Experiment, Shown | None]]) -> Finding:
