@@ -43,6 +43,7 @@ class HomeConfiguration(Definitions):
         self.folder = folder
         self.automations: list[Mapping | Broken | Unreadable] = []
         self.scripts: dict[str, Any] = {}
+        self.started_anew: list[str] = []  # The automations with an `initial_state`.
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
         self._schema = Schema(lambda domain: folder.has(f"custom_components/{domain}"))
         self._mqtt: list[Any] = []
@@ -246,6 +247,8 @@ class HomeConfiguration(Definitions):
         if isinstance(item, Mapping):
             name = item.get("alias") or f"automation {len(self._entities)}"
             self._entities[_position(item)] = self.new_entity("automation", name, "automation", item.get("id"))
+            if item.get("initial_state") is not None:
+                self.started_anew.append(self.entity_of(item))
             if isinstance(item.get("id"), str):
                 self._first_with_id.setdefault(item["id"], _position(item))
 

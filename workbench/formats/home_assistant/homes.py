@@ -39,6 +39,8 @@ def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
 
     for name, settings in configuration.helpers.items():
         add(name, _only(settings, _OF_HELPERS))
+    for name in configuration.started_anew:
+        add(name, {"restore": False})
     for name, members in (dict.fromkeys(configuration.registered_groups, ()) | configuration.groups).items():
         add(name, {"all": True} if name in configuration.all_groups else {}, members=tuple(members))
     for name, others in disjoint_zones({"zone.home": configuration.home_zone} | configuration.zones).items():

@@ -99,16 +99,16 @@ def _after_restart(var: Var, automations: Automations) -> Value | None:
 
 
 def _initial_setting(var: Var, home: Home) -> Value | None:
-    """The state that a helper's configuration gives it at each start, in place of its last one."""
+    """The state that the configuration gives a helper or an automation at each start, in place of its last one."""
     domain = domain_of_state(var)
     settings = json.loads(home.entities.get(var.owner, Entity()).settings or "{}") if domain else {}
     if domain == "counter":
         initial = settings.get("initial", 0) if is_false(settings.get("restore")) else None
     else:
-        initial = settings.get("initial") if domain.startswith("input_") else None
+        initial = settings.get("initial") if domain.startswith(("input_", "automation")) else None
     if initial is None:
         return None
-    if domain == "input_boolean":
+    if domain in ("input_boolean", "automation"):
         return constant("off" if is_false(initial) else "on")
     is_amount = domain in ("counter", "input_number")
     return value_of(float(initial)) if is_amount and _is_number(initial) else stored(var, str(initial))

@@ -147,3 +147,13 @@ def test_an_unknown_target_may_switch_an_automation_off(action, status, pool, tm
     switching = automation(BUTTON, f"{{action: automation.{action}, target: {{label_id: x}}}}")
     claim = 'binary_sensor.hall.state == "on" leads to light.hall.state == "on" within 1s'
     assert status_of(claim, home(switching, automation(MOTION, ON)), pool, tmp_path) == status
+
+
+@pytest.mark.parametrize(("setting", "status"), [("", "holds"), ("initial_state: true", "violated")])
+def test_a_restart_gives_an_automation_its_initial_state(setting, status, pool, tmp_path):
+    leaving = f"{call('automation.turn_off', 'automation.a')}, {call('input_boolean.turn_on', 'input_boolean.away')}"
+    text = home(automation(BUTTON, leaving), automation(MOTION, ON, f"alias: a, {setting}"))
+    claim = 'never input_boolean.away.state == "on" and automation.a.state == "on" unless by_hand or dropout'
+    project = replace(imported(text, tmp_path), properties=(parse_property(claim, "p"),))
+    (result,) = asyncio.run(Verifier(pool).verify(project)).properties
+    assert result.status == status

@@ -8,6 +8,7 @@ from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
+from workbench.ir.lower.home.literals import as_json
 from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts, manual_timers
 from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
@@ -16,7 +17,7 @@ from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
 from workbench.model.expressions import TRUE
 from workbench.model.footprints import machine_expressions, rule_expressions
-from workbench.model.home import Home
+from workbench.model.home import Entity, Home
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Gap, Rule
@@ -101,6 +102,9 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     # Their settings say what a restart does to them.
     settings = {name: each for name, each in project.home.entities.items() if name.startswith(_HELPERS)}
+    for rule in project.rules:
+        if rule.entity and rule.on and (not rule.enabled or "restore" in world.entities.settings(rule.entity)):
+            settings[rule.entity] = Entity(settings=as_json({"initial": rule.enabled}))
     home = Home(entities=settings, is_expanded=True)
     unknowns = {
         name: tuple(dict.fromkeys(each.unit.unknowns)) for name, each in expansions.items() if each.unit.unknowns
