@@ -6,6 +6,7 @@ can end, and so has the instant. The timers of all other cohorts are `foreign`, 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Literal, TypeAlias
 
 from workbench.engine.abstraction.model import AbstractModel
@@ -65,6 +66,7 @@ class SymbolicTime:
         self.in_cohort = self._circuit.all_of(-self.now[each] for each in _PHASES)
         self.in_instant = self._circuit.all_of(-self.now[each] for each in _PHASES[1:])
         self._stamps = list(starts)
+        self._is_open_to_guesses = cache(self._can_be_guessed)
         # When a timer of unknown length ends by itself, the time is any of its cohort's.
         vague = [each for each in starts if each.period is None]
         self._any_time = dict(zip(vague, self._circuit.one_of(len(vague), True), strict=True)) if vague else {}
@@ -92,7 +94,7 @@ class SymbolicTime:
                 times[deadline] += [both(where, now[deadline])] if self._model.precision.control else []
             elif deadline == "unknown":
                 for time in self._stamps:
-                    times[time].append(both(where, now[time]))
+                    times[time].append(both(both(where, now[time]), self._is_open_to_guesses(time)))
                 for time, is_chosen in self._any_time.items():
                     times[time].append(both(both(where, is_chosen), now["deadline"]))
             else:
@@ -124,6 +126,16 @@ class SymbolicTime:
         timer, evaluator = self.timers[name].timer, self._encoding.evaluator
         assert timer is not None
         return self._encoding.value(evaluator.slot(timer.control)).get(evaluator.encoder.value(timer.running), NO)
+
+    def _can_be_guessed(self, time: TimeStamp) -> Signal:
+        """Whether a timer of unknown length may end at that time. With the calendar alone it does not.
+
+        It can be taken to end before the other timers of the instant, so one of those has its deadline still.
+        """
+        if time.origin == OUTSIDE.origin or time.period is None:
+            return YES
+        deadlines = (each for name in self.timers for each in self._encoding.value(deadline_of(name)).items())
+        return self._circuit.any_of(where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time))
 
     def _in_its_stretch(self, stamp: TimeStamp) -> Signal:
         """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""
