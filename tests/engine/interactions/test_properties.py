@@ -173,3 +173,37 @@ def test_a_deadlock_can_depend_on_an_automation(pool):
 )
 def test_patterns_and_level_triggered_waits_are_searched_whole(pool, parts):
     assert statuses(pool, X, *parts, "never a.x == 2", "reachable a.x == 1") == ["holds", "holds"]
+
+
+def test_a_reading_can_be_pushed_any_number_of_times_between_two_thresholds(pool):
+    parts = (
+        variable("room.t", "number", 10),
+        variable("c.n", "integer", 0),
+        rule("heat", "event go", "invoke heater.run"),
+        rule("jump", "event z", "room.t := 30"),
+        rule("count", "room.t changes", "c.n := c.n + 1", "c.n < 6"),
+    )
+    warms = effect("invoke heater.run", "raises", "room.t")
+    assert statuses(pool, *parts, "never c.n >= 6 and room.t < 20", effects=[warms]) == ["violated"]
+
+
+@pytest.mark.parametrize(("trigger", "condition"), [("event {}", ""), ("", "key.{}")])
+def test_an_effect_is_undone_when_another_effect_ends_its_cause(pool, trigger, condition):
+    steps = {"up": "invoke switch.up", "down": "invoke switch.down", "reset": "env.lux := 10"}
+    rules = [rule(name, trigger.format(name), then, condition.format(name)) for name, then in steps.items()]
+    parts = variable("lamp.on", "boolean", "false"), variable("env.lux", "number", 10), *rules, "never env.lux < 5"
+    effects = [effect("invoke switch.up", "sets", "lamp.on", "true"), effect("lamp.on := true", "raises", "env.lux")]
+    assert statuses(pool, *parts, effects=effects) == ["holds"]
+    ending = effect("invoke switch.down", "sets", "lamp.on", "false")
+    assert statuses(pool, *parts, effects=[*effects, ending]) == ["violated"]
+
+
+def test_a_deadlock_is_found_beside_a_hold_and_a_time_of_day(pool):
+    """Working backwards, each day puts the clock of the hold further below zero."""
+    parts = (
+        rule("morning", "at 07:00", "wait 10s; a.x := 0"),
+        rule("level", "", "a.n := 1", "s.on"),
+        rule("held", "a.n == 1 becomes true for 5s", "a.y := 1"),
+        machine("m", "* -> a", "a -> b: [a.x == 0 and a.y == 0]", "b -> a: [a.y == 0]"),
+    )
+    assert statuses(pool, variable("a.x", initial=1), Y, N, *parts, "no deadlock") == ["violated"]

@@ -42,7 +42,7 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
         space = ZoneGraph(Semantics(Network(job.project)))
         return _MachineSearch(space, job, budget, locks).findings(), budget.shortfall
     except WorkerError as error:
-        if error.reason != "unsupported":
+        if error.reason not in ("unsupported", "timeout"):
             raise
         return list(locks.values()), Undecided(error.reason, error.message)
 
@@ -56,7 +56,7 @@ class _MachineSearch:
         self._budget = budget
         self._locks = locks
         self._options = SearchOptions(depth=job.project.settings.search.depth)
-        self._deadlocks = Deadlocks(space)
+        self._deadlocks = Deadlocks(space, budget)
         self._evidence = Evidence(space, job.project, ())
         self._used: set[Ref] = set()  # The states that are visited, and the transitions that are taken.
         self._may_hurry_for_ever = True

@@ -62,7 +62,7 @@ def decide(job: Decide, only_timelocks: bool = False) -> Decision:
     try:
         inquiry.run()
     except WorkerError as error:
-        if error.reason != "unsupported":
+        if error.reason not in ("unsupported", "timeout"):
             raise
         inquiry.budget.fall_short(error.reason, error.message)
     return Decision(inquiry.result(), inquiry.budget.shortfall)
@@ -105,7 +105,7 @@ class _PropertyCheck:
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         if names_deadlock(sought):
-            space, target = deadlock_search(self._project, sought, self._pinned, self._job.strategy)
+            space, target = deadlock_search(self._project, sought, self._pinned, self.budget, self._job.strategy)
             self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None)
             return
         network = Network(self._project, [sought, self._pinned])
@@ -119,7 +119,7 @@ class _PropertyCheck:
             strategy=self._job.strategy,
         )
         if claim.kind == "no_deadlock":
-            target = deadlock_target(space, network.tests[0])
+            target = deadlock_target(space, self.budget, network.tests[0])
         else:
             target = condition_target(space, network.tests[0], network.names_pseudo_state(sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from workbench.engine.search.algorithms.deadlock import Deadlocks
+from workbench.engine.search.budget import Budget
 from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -49,7 +50,7 @@ def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) ->
     return Target(parts, [Command("test", all_of([condition, at_rest]))])
 
 
-def deadlock_target(space: ZoneGraph, among: Expr = TRUE) -> Target:
+def deadlock_target(space: ZoneGraph, budget: Budget, among: Expr = TRUE) -> Target:
     """The deadlocks in the states that meet a condition on discrete variables."""
     # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
     kind = "transition" if space.network.layouts else "rule"
@@ -57,7 +58,7 @@ def deadlock_target(space: ZoneGraph, among: Expr = TRUE) -> Target:
     def is_progress(command: Command) -> bool:
         return bool(command.fired) and command.fired[0].kind == kind
 
-    deadlocks = Deadlocks(space, is_progress)
+    deadlocks = Deadlocks(space, budget, is_progress)
 
     def parts(state: DiscreteState, zone: Zone) -> list[Part]:
         finished = state.configurations and all(each.is_final for each in state.configurations)

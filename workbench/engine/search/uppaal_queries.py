@@ -50,11 +50,13 @@ def _assuming(condition: Expr, is_stuck: Expr) -> Expr:
     return rewrite(condition, lambda node: is_stuck if node == DEADLOCK else node)
 
 
-def deadlock_search(project: Project, sought: Expr, pinned: Expr, strategy: Strategy) -> tuple[ZoneGraph, Target]:
+def deadlock_search(
+    project: Project, sought: Expr, pinned: Expr, budget: Budget, strategy: Strategy
+) -> tuple[ZoneGraph, Target]:
     """The zone graph and the target for a condition with the word `deadlock` in it."""
     network = Network(project, [_assuming(sought, TRUE), _assuming(sought, FALSE), pinned])
     space = ZoneGraph(Semantics(network), pinned=network.tests[2], strategy=strategy)
-    deadlocks = deadlock_target(space)
+    deadlocks = deadlock_target(space, budget)
     when_stuck, when_not = (condition_target(space, test, passing_counts=False) for test in network.tests[:2])
 
     def parts(state: DiscreteState, zone: Zone) -> list[Part]:

@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 
+from workbench.engine.linear import row_of
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.reductions.clock_bounds import never_negative
 from workbench.engine.search.states import DiscreteState, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
@@ -11,6 +14,7 @@ from workbench.ir.commands import Command
 from workbench.workers.jobs import WorkerError
 
 _MOST_DETOURS = 20_000
+_ALWAYS_DETOURS = 200  # So that a small search is not lost to the time that others have taken.
 
 
 class TooManyDetoursError(WorkerError):
@@ -105,9 +109,22 @@ class Traps(ABC):
 class Deadlocks(Traps):
     """Finds where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
 
-    def __init__(self, space: ZoneGraph, counts: Callable[[Command], bool] = lambda step: step.kind != "input") -> None:
+    def __init__(
+        self, space: ZoneGraph, budget: Budget, counts: Callable[[Command], bool] = lambda step: step.kind != "input"
+    ) -> None:
         super().__init__(space)
+        self._budget = budget
         self._counts = counts
+        clocks = (space.table.dimensions[space.network.encoder.index(each)] for each in never_negative(space.network))
+        self._floors = [row_of({clock: 1}, ">=") for clock in clocks]
+
+    def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
+        """Whether the zone has points that a run can be in, and that are not yet known.
+
+        Each time that it goes backwards round a cycle, a clock that the cycle does not set gets more negative.
+        """
+        possible = zone.within([zone.limit(row) for row in self._floors])
+        return possible is not None and super()._is_new(discrete, possible)
 
     def _seen_as(self, discrete: DiscreteState) -> DiscreteState:
         return self._space.with_any_inputs(discrete)
@@ -128,3 +145,5 @@ class Deadlocks(Traps):
             raise TooManyDetoursError(
                 "unsupported", "The rules can go on for too long to tell whether they will let a machine move again."
             )
+        if steps > _ALWAYS_DETOURS and self._budget.seconds_left < 0:
+            raise WorkerError("timeout", "The time limit was reached while looking for a way out of a state.")

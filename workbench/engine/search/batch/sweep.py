@@ -87,7 +87,7 @@ class _Exploration:
         self._groups = groups = symmetric_groups(network, ())
         self._search = BatchSearch(graph, budget, TRUE, [*self._probes], self._needs_edges, groups)
         self._tables = OperatorTables(network.encoder)
-        self._deadlocks = deadlock_target(graph)
+        self._deadlocks = deadlock_target(graph, budget)
         self._is_progress = self._search.labelled(
             lambda label: label.command.kind == "transition" and bool(label.command.fired)
         )

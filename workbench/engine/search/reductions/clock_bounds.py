@@ -23,7 +23,7 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.machines import HISTORIES, TOP
-from workbench.model.plain import PlainStep, flatten_plain
+from workbench.model.plain import Drift, PlainStep, flatten_plain
 from workbench.model.steps import Branch, Write
 
 # A clock, and 1 if it has to be large enough or -1 if small enough.
@@ -45,6 +45,21 @@ def ceilings(network: Network) -> dict[Var, Number]:
         if parameters and not parameters.isdisjoint(named := variables_in(test)):
             excluded.update(named)
     return {clock: ceiling for clock, ceiling in found.items() if clock not in excluded}
+
+
+def never_negative(network: Network) -> list[Var]:
+    """The clocks that start at 0 or more, are set only to such constants, and never run backwards."""
+
+    def is_safe(value: Expr) -> bool:
+        return isinstance(value, Value) and value.is_number and value.data >= 0
+
+    states = (state for layout in network.layouts for state in layout.machine.states)
+    excluded = {clock for state in states for clock, rate in state.rates if rate < 0}
+    for step in flatten_plain([*network.steps, *network.opening.steps]):
+        if isinstance(step, Drift) or (isinstance(step, Write) and not is_safe(step.value)):
+            excluded.add(step.target)
+    clocks = (each for each in network.of_type("clock") if not network.declaration(each).free_start)
+    return [each for each in clocks if each not in excluded and is_safe(network.initial_value(each))]
 
 
 def has_only_differences(network: Network) -> bool:
