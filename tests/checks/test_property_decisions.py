@@ -1,5 +1,6 @@
 import pytest
 
+from tests import automations
 from tests.sketch import machine, project, rule, state, variable, verified
 
 STUCK = {
@@ -32,3 +33,19 @@ def test_properties_that_never_end_keep_no_other_from_its_answer(pool):
     claims = [f"c.{name} == 0 leads to c.{name} == 1" for name in "ab"]
     report = verified(pool, project(*counters, *rules, *claims, "never c.a == 4", "never c.b < 0"), 4)
     assert [each.status for each in report.properties] == ["unverified", "unverified", "violated", "holds"]
+
+
+FLAG = variable("a.p", "boolean", "false")
+GUESSES = {
+    "a trigger": ("a.p", FLAG, automations.rule("r", "unknown('u') becomes true", "a.p := true")),
+    "the property itself": ("unknown('u')", FLAG, rule("r", "s.on", "a.p := true")),
+}
+
+
+@pytest.mark.parametrize("kind", ["reachable", "never"])
+@pytest.mark.parametrize("guess", GUESSES.values(), ids=GUESSES)
+def test_a_state_that_needs_an_unknown_is_only_possible(pool, guess, kind):
+    condition, *parts = guess
+    report = verified(pool, project(*parts, f"{kind} {condition}", priority_arbitrates=True))
+    assert (report.status, report.properties[0].status) == ("unverified", "unverified")
+    assert {each.reason for each in report.unverified} == {"possible"}

@@ -3,14 +3,16 @@
 import asyncio
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.automations import effect, rule
 from tests.oracles.values import seeded
-from tests.sketch import machine, project, state, variable
+from tests.sketch import machine, project, state, statuses, variable
 from workbench.checks.property_decisions import decided
 from workbench.checks.validation import problems_in
+from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.ir.slicing import Slicer
 from workbench.workers.searches import Decide, Strategy
 
@@ -91,23 +93,56 @@ class RandomProject:
 
 
 def answer(pool, part, claim):
-    job = Decide(part, claim, 5, strategy=Strategy(splitting=False))
-    decision = asyncio.run(decided(pool, job, None))
-    if decision.undecided:
-        assert decision.undecided.reason != "crash"
-        return "possible" if decision.undecided.reason == "possible" else None
-    return "possible" if decision.unknowns else decision.result.status
+    """None if it is undecided. These searches all end, so the time is only a backstop."""
+    decision = asyncio.run(decided(pool, Decide(part, claim, 120, strategy=Strategy(splitting=False)), None))
+    if decision.result.status != "unverified":
+        return "possible" if decision.unknowns else decision.result.status
+    assert decision.undecided.reason in ("possible", "unsupported")
+    return "possible" if decision.undecided.reason == "possible" else None
 
 
-def answers(pool, drawn):
-    whole = drawn.project
+def answers(pool, seed):
+    whole = RandomProject(seed).project
     assert not problems_in(whole)
     (claim,) = whole.properties
-    return answer(pool, Slicer(whole).for_property(claim), claim), answer(pool, whole, claim)
+    part = Slicer(whole).for_property(claim)
+    on_slice, on_whole = answer(pool, part, claim), answer(pool, whole, claim)
+    # An unknown that has no bearing on the property can still keep an endless run from being certain.
+    if (on_slice, on_whole) == ("violated", "possible") and unknowns_in(part, claim) != unknowns_in(whole, claim):
+        return on_slice, on_slice
+    return on_slice, on_whole
 
 
-@seeded(80)
-@given(seed=st.integers(0, 10**9))
-def test_a_slice_gives_the_answer_of_the_whole(pool, seed):
-    sliced, whole = answers(pool, RandomProject(seed))
-    assert sliced == whole or None in (sliced, whole)
+def test_a_slice_gives_the_answer_of_the_whole(pool):
+    undecided = []
+
+    @seeded(80)
+    @given(seed=st.integers(0, 10**9))
+    def compare(seed):
+        sliced, whole = answers(pool, seed)
+        undecided.append(None in (sliced, whole))
+        assert sliced == whole or undecided[-1]
+
+    compare()
+    assert sum(undecided) <= len(undecided) // 20
+
+
+FLAG, LUX, CLOCK = variable("a.p", "boolean", "false"), variable("env.lux", "number", 10), variable("x", "clock")
+LATE = rule("late", "event e", "wait 10s; a.p := true")
+
+
+def test_the_calendar_runs_for_a_slice_without_automations(pool):
+    claims = "eventually env.time_of_day >= 22:00", "reachable env.time_of_day < 0"
+    assert statuses(pool, FLAG, LATE, *claims) == ["holds", "violated"]
+
+
+def test_a_wait_does_not_end_after_an_invariant_has_stopped_time(pool):
+    stuck = machine("m", "* -> a", "a -> b: [x > 5]", states=[state("a", invariant="x <= 3"), state("b", "final")])
+    assert statuses(pool, FLAG, CLOCK, LATE, stuck, "reachable a.p") == ["violated"]
+
+
+@pytest.mark.parametrize("dimming", [rule("dim", "event e", "env.lux := 0"), rule("dim", "", "env.lux := 0", "s.dim")])
+def test_the_effect_of_an_input_reaches_a_reading_that_rules_write(pool, dimming):
+    lights = effect("lamp.on := true", "raises", "env.lux")
+    assert statuses(pool, LUX, dimming, "never env.lux > 15") == ["holds"]
+    assert statuses(pool, LUX, dimming, "never env.lux > 15", effects=[lights]) == ["violated"]

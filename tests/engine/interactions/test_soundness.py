@@ -356,3 +356,14 @@ def test_a_level_triggered_rule_raises_its_event_for_as_long_as_it_holds(when, t
 def test_a_rule_that_pushes_a_reading_loops_if_it_does_more_than_that(then, expected, pool):
     effects = effect("invoke h.heat", "raises", "env.t"), effect("invoke h.cool", "lowers", "env.t")
     assert loops(pool, level("a", "env.t > 20", then), counter("c.n"), effects=effects) == expected
+
+
+def test_the_effects_of_one_input_can_start_a_race(pool):
+    flags = [variable(name, "boolean", "false") for name in ("door.open", "k.a", "k.b")]
+    rules = (
+        rule("on", "k.a becomes true", "lamp.on := true"),
+        rule("off", "k.b becomes true", "lamp.on := false"),
+        rule("reset", "event z", "k.a := false; k.b := false"),
+    )
+    effects = [effect("door.open := true", "sets", name, "true") for name in ("k.a", "k.b")]
+    assert kinds(verified(pool, project(*flags, *rules, effects=effects))) == {"state_conflict"}
