@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.automations import effect, rule
 from tests.oracles.values import seeded
-from tests.sketch import machine, project, state, statuses, variable
+from tests.sketch import call, machine, project, state, statuses, variable, verified
 from workbench.checks.property_decisions import decided
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.unknown_tracking import unknowns_in
@@ -146,3 +146,37 @@ def test_the_effect_of_an_input_reaches_a_reading_that_rules_write(pool, dimming
     lights = effect("lamp.on := true", "raises", "env.lux")
     assert statuses(pool, LUX, dimming, "never env.lux > 15") == ["holds"]
     assert statuses(pool, LUX, dimming, "never env.lux > 15", effects=[lights]) == ["violated"]
+
+
+TIMER = machine("timer", "* -> running", "running -> done: after 5s", states=[state("done", "final")])
+CHOICES = [state("c", "choice"), state("d", "choice")]
+ENDLESS = {
+    "eager transitions": machine("m", "* -> a", "a -> c: go", "c -> d: at once", "d -> c: at once"),
+    "a raised event": machine("m", "* -> a", "a -> c: go / raise again", "c -> c: again / raise again"),
+    "choices": machine("m", "* -> a", "a -> c: go", "c -> d", "d -> c", states=CHOICES),
+    "an automation": rule("flip", "event e; a.p changes", "if a.p { a.p := false } else { a.p := true }"),
+}
+
+
+@pytest.mark.parametrize("endless", ENDLESS.values(), ids=ENDLESS)
+def test_an_instant_that_never_ends_holds_up_a_machine_that_it_shares_nothing_with(pool, endless):
+    drawn = project(FLAG, TIMER, endless, "eventually timer is done", severities=(("loop", "warning"),))
+    (error,) = (each for each in verified(pool, drawn).findings if each.severity == "error")
+    assert error.kind == "property_violated"
+    assert call(pool, "example", drawn, error)
+
+
+def test_a_wait_does_not_end_beside_a_machine_that_never_rests(pool):
+    spinning = machine("m", "* -> a", "a -> b: at once", "b -> a: at once")
+    assert statuses(pool, FLAG, LATE, spinning, "reachable a.p") == ["violated"]
+
+
+def test_machines_whose_eager_transitions_come_to_rest_stay_out_of_the_slice(pool):
+    lines = "* -> off", "off -> on: at once [room{0}.cold]", "on -> off: at once [not room{0}.cold]"
+    heaters = [machine(f"m{serial}", *(line.format(serial) for line in lines)) for serial in range(24)]
+    assert statuses(pool, TIMER, *heaters, "eventually timer is done") == ["holds"]
+
+
+def test_an_unknown_guard_is_no_sure_end_of_an_instant(pool):
+    lines = "* -> a", "a -> c: go", "c -> c: at once", "c -> a: at once [unknown('u')]"
+    assert statuses(pool, TIMER, machine("m", *lines), "eventually timer is done") == ["unverified"]

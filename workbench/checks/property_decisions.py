@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
+from workbench.ir.restless_machines import restless_machines
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, TRUE, Arithmetic, Unknown, walk
 from workbench.model.footprints import machine_steps
@@ -127,5 +128,7 @@ def _unknown_invariants(project: Project) -> tuple[str, ...]:
 def _needs_ways_out(job: Decide) -> bool:
     """Whether the property fails if a machine is stuck behind an unknown guard, in a deadlock or with time stopped."""
     states = (state for machine in job.project.machines for state in machine.states)
-    can_stop_time = any(state.invariant != TRUE or state.urgent or state.kind == "choice" for state in states)
+    can_stop_time = any(state.invariant != TRUE or state.urgent or state.kind == "choice" for state in states) or bool(
+        restless_machines(job.project)
+    )
     return job.claim.kind == "no_deadlock" or (job.claim.kind in ("eventually", "leads_to") and can_stop_time)

@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -13,13 +14,17 @@ from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.property_decisions import GRACE_S, decided, may_count, no_decision
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.lower.unknown_tracking import unknowns_in
+from workbench.ir.restless_machines import restless_machines
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, shortened, show
+from workbench.model.expressions import FALSE
 from workbench.model.findings import Finding
+from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
+from workbench.model.rules import Rule
 from workbench.workers.batching import batches
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
@@ -46,6 +51,9 @@ class Searches:
         self._tell = tell
         self._slicer = Slicer(project)
         self._slices: dict[str, Project] = {}
+        self._looping: list[Rule] = []
+        self._stops_time: dict[str, bool] = {}  # For each restless machine that was searched.
+        self._stoppers: dict[str, list[Rule | Machine]] = {}  # What a property's slice has only as it may stop time.
         self._decisions: dict[str, Decision] = {}
         self._findings: list[Finding] = []
         self._undecided: list[Undecided] = []
@@ -56,6 +64,12 @@ class Searches:
     @property
     def seconds_left(self) -> float:
         return max(self.started + self._timeout - time.monotonic(), 0.0)
+
+    def note_looping(self, names: Collection[str]) -> None:
+        """Names rules that may run for ever. An automation that does so in one instant holds up everything else."""
+        self._looping = [
+            rule for rule in self._project.rules if rule.is_automation and (rule.origin or rule.id) in names
+        ]
 
     async def run(self) -> None:
         project = self._project
@@ -179,7 +193,8 @@ class Searches:
             rules = tuple(rule.id for rule in self._slices.get(claim.id, self._project).rules)
             results.append(result)
             if result.status == "violated":
-                violation = _violation(claim, result, rules)
+                looping = tuple(each.id for each in self._stoppers.get(claim.id, ()) if isinstance(each, Rule))
+                violation = _violation(claim, result, rules, looping)
                 findings.append(replace(violation, certain=not decision.unknowns, unknowns=decision.unknowns))
             elif result.status == "unverified":
                 cause = decision.undecided or Undecided(reason, message)
@@ -191,8 +206,36 @@ class Searches:
 
     async def _slice(self, claim: Property) -> Project:
         if claim.id not in self._slices:
-            self._slices[claim.id] = await in_thread(self._slicer.for_property, claim)
+            part = await in_thread(self._slicer.for_property, claim)
+            # What stops time takes runs away, which cannot break an invariant.
+            if claim.kind not in ("never", "always") and (stoppers := await self._stoppers_outside(part)):
+                part = await in_thread(self._slicer.for_property, claim, stoppers)
+                self._stoppers[claim.id] = stoppers
+            self._slices[claim.id] = part
         return self._slices[claim.id]
+
+    async def _stoppers_outside(self, part: Project) -> list[Rule | Machine]:
+        """The automations and machines that the slice lacks, and that may keep an instant from ending."""
+        rules, machines = {each.id for each in part.rules}, {each.id for each in part.machines}
+        return [
+            *(each for each in self._looping if each.id not in rules),
+            *[each for each in self._restless if each.id not in machines and await self._may_stop_time(each)],
+        ]
+
+    @cached_property
+    def _restless(self) -> list[Machine]:
+        return restless_machines(self._project)
+
+    async def _may_stop_time(self, machine: Machine) -> bool:
+        if machine.id not in self._stops_time:
+            part = await in_thread(self._slicer.for_property, Property("", "never", FALSE), [machine])
+            job = SearchMachines(replace(part, doubts_unknowns=True), self.seconds_left / _MOST_SHARES)
+            try:
+                findings, doubt = await self._pool.run(job, job.seconds + GRACE_S)
+                self._stops_time[machine.id] = bool(doubt) or any(each.kind == "time_lock" for each in findings)
+            except WorkerError:
+                self._stops_time[machine.id] = True
+        return self._stops_time[machine.id]
 
     async def _decide(self, claim: Property, seconds: float) -> None:
         part = await self._slice(claim)
@@ -219,10 +262,10 @@ class Searches:
         heard: OnProgress | None,
         values: Sequence[tuple[str, Fraction]] = (),
     ) -> Decision:
+        strategy = replace(self._strategy, splitting=claim.id not in self._stoppers)  # It would cut them away.
+
         async def search(project: Project, sought: Property, limit: float) -> Decision:
-            return await decided(
-                self._pool, Decide(project, sought, limit, tuple(values), strategy=self._strategy), heard
-            )
+            return await decided(self._pool, Decide(project, sought, limit, tuple(values), strategy=strategy), heard)
 
         if part.is_home or claim.unless:
             return await decide_in_home(part, claim, seconds, search)
@@ -272,7 +315,7 @@ def _reason(decision: Decision) -> Reason | None:
     return decision.undecided.reason if decision.undecided else None
 
 
-def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...]) -> Finding:
+def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...], looping: tuple[str, ...]) -> Finding:
     moves = result.traces[0].scenario.moves if result.traces else ()
     fired = tuple(dict.fromkeys(ref.id for move in moves for ref in move.fired if ref.kind == "rule"))
     values = ""
@@ -285,5 +328,5 @@ def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...])
         fired,
         example=result.traces[0].scenario if result.traces else None,
         elements=(Ref("property", claim.id),),
-        implicated=() if fired else sliced,
+        implicated=looping if fired else sliced,
     )

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
@@ -88,10 +88,11 @@ class Verifier:
                 interactions = Interactions(checked or Project(), self.pool, self._remembered)
                 seconds = searches.seconds_left / (2 if project.properties else 1)
                 await all_of_them([interactions.run(seconds, tell), self._find_pitfalls(project, core, seconds, parts)])
+                interacting = interactions.report()
                 if core:
+                    searches.note_looping({rule for each in _fast_loops(interacting) for rule in each.rules})
                     await searches.find_loops()
                     await searches.run()
-                interacting = interactions.report()
                 searched = searches.report("bad_input", "The project has problems that must be mended first.")
                 if core:
                     findings = [each for part in (*parts, interacting) for each in part.findings]
@@ -141,7 +142,9 @@ class Verifier:
             return await timeline_of(project, await self.compute(_core, project), finding, self.pool, DEFAULT_TIMEOUT)
         has_automations = any(rule.is_automation for rule in project.rules)
         if finding.kind == "property_violated" and (has_automations or project.effects or needs_expansion(project)):
-            return await self.counterexample_at(project, finding.elements[0].id, {})
+            return await self._counterexample(
+                project, finding.elements[0].id, {}, (*finding.rules, *finding.implicated)
+            )
         job = await self.compute(replay_job, project, finding)
         if isinstance(job, Illustrate):
             replayed = await self.pool.run(job, DEFAULT_TIMEOUT)
@@ -158,9 +161,16 @@ class Verifier:
         self, project: Project, property_id: str, values: Mapping[str, Fraction]
     ) -> Trace | None:
         """A run that breaks the property, with these values for the parameters."""
+        return await self._counterexample(project, property_id, values, ())
+
+    async def _counterexample(
+        self, project: Project, property_id: str, values: Mapping[str, Fraction], involved: Collection[str]
+    ) -> Trace | None:
+        """The same, where these rules are known to take part. One that loops may do so only by holding up time."""
         project = await self.compute(_core, project)
         (claim,) = (each for each in project.properties if each.id == property_id)
         searches = Searches(project, self.pool, DEFAULT_TIMEOUT, _ignore)
+        searches.note_looping(involved)
         return next(iter((await searches.at_values(claim, list(values.items()))).traces), None)
 
     async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
@@ -222,6 +232,11 @@ class Verifier:
 
 def _ignore(progress: Progress) -> None:
     pass
+
+
+def _fast_loops(report: Report) -> list[Finding]:
+    """The loops that were shown and do not wait long, whatever the project accepts and whichever severity it gives."""
+    return [each for each in report.findings if each.kind == "loop" and each.certain and each.severity == "error"]
 
 
 def _core(project: Project) -> Project:

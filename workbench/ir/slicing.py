@@ -71,7 +71,7 @@ class Slicer:
         for rule in self._project.rules:
             if rule.enabled:
                 vague = [_THINGS] if rule.gaps and rule.open_gaps(self._project.effects) else []
-                yield rule, [*self._influence.of_rule(rule), *vague], rule.then
+                yield rule, [("rule", rule.id), *self._influence.of_rule(rule), *vague], rule.then
         for machine in self._project.machines:
             provided: list[Hashable] = [
                 ("machine", machine.id),
@@ -93,22 +93,21 @@ class Slicer:
             if isinstance(effect.cause, Write):  # It may be an input, which no rule or machine stands for.
                 yield effect, [effect.target], ()
 
-    def for_property(self, claim: Property) -> Project:
-        part = self._cut_for(claim)
+    def for_property(self, claim: Property, beside: Iterable[Rule | Machine] = ()) -> Project:
+        """The slice. It also has the rules and machines `beside`, and what can influence those."""
+        part = self._cut_for(claim, [("rule" if isinstance(each, Rule) else "machine", each.id) for each in beside])
         return in_surroundings(part, claim) if self._has_automations else part
 
-    def _cut_for(self, claim: Property) -> Project:
-        wanted = [*self._needs(property_expressions(claim))]
+    def _cut_for(self, claim: Property, beside: list[Hashable]) -> Project:
+        wanted = [*beside, *self._needs(property_expressions(claim))]
         if claim.within is not None:
             wanted.append(_TIME)
         if claim.is_query or claim.kind == "possibly_always":
             wanted += [("machine", machine.id) for machine in self._project.machines]
         if claim.kind == "no_deadlock":
-            return (
-                self.for_machines(machines)
-                if (machines := self._project.machines)
-                else part_of(self._project, self._project.rules)
-            )
+            if not (machines := self._project.machines):
+                return part_of(self._project, self._project.rules)
+            return self._closure([*beside, *(("machine", machine.id) for machine in machines)], None)
         return self._closure(wanted, claim)
 
     def for_machines(self, machines: Iterable[Machine]) -> Project:
