@@ -1,7 +1,7 @@
 """What automations add to a network: their commands in each state, their urgency and the invariants of their timers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,8 @@ from workbench.model.expressions import (
     variables_in,
 )
 from workbench.model.footprints import reads, writes
-from workbench.model.plain import PlainStep
+from workbench.model.machines import DONE, event_matches
+from workbench.model.plain import PlainStep, variables_of
 from workbench.model.refs import Ref
 from workbench.model.steps import Write
 from workbench.model.traces import Move
@@ -109,6 +110,10 @@ class AutomationSources:
             *([lambda store, configurations: summaries] if summaries else []),
             *(partial(self._stimulus, each, machine_sources(each.command.event)) for each in self.stimuli),
         ]
+
+    def input_sources(self) -> "list[CommandSource]":
+        """Those of the sources that change an input."""
+        return [partial(self._stimulus, each, None) for each in self.stimuli if each.variable]
 
     def invariant_sources(self) -> "list[InvariantSource]":
         return [
@@ -278,13 +283,20 @@ def lazy_readers(
         yield lazy_name(Ref("machine", layout.machine.id)), read
 
 
-def eager_reads(layouts: Iterable[MachineStructure]) -> set[Var]:
-    """What the machines read within a macrostep."""
-    return {
-        var
-        for layout in layouts
+def read_at_once(layout: MachineStructure, raised: Collection[str]) -> Iterator[Var]:
+    """What the machine reads in a step that follows another with no change of an input between them."""
+    machine = layout.machine
+
+    def is_raised(listened: str) -> bool:
+        return listened.startswith(DONE) or any(event_matches(machine, listened, each) for each in raised)
+
+    arrows = [
+        arrow
         for arrows in layout.arrows.values()
         for arrow in arrows
-        if arrow.eager or layout.machine.run_to_completion
-        for var in variables_in(arrow.guard)
-    }
+        if arrow.eager or machine.run_to_completion or any(map(is_raised, arrow.events))
+    ]
+    for arrow in arrows:
+        yield from (*variables_in(arrow.guard), *variables_of(arrow.steps, targets=False))
+    for steps in (*layout.entry.values(), *layout.exit.values()) if arrows else ():
+        yield from variables_of(steps, targets=False)

@@ -9,7 +9,7 @@ from itertools import product
 from operator import itemgetter
 from typing import TypeAlias
 
-from workbench.engine.automation_commands import AutomationSources, eager_reads, lazy_readers
+from workbench.engine.automation_commands import AutomationSources, lazy_readers, read_at_once
 from workbench.engine.maude.encoding import Encoder
 from workbench.engine.maude.tables import Evaluator, OperatorTables
 from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises
@@ -63,7 +63,8 @@ _MOST_COMBINATIONS = 20_000
 class Network:
     """A project as variables, clocks and guarded commands.
 
-    `tests` are further conditions that will be asked about. `outside` may change although the rules write them.
+    `tests` are further conditions that will be asked about. `first_test` is one whose truth at the very start counts.
+    `outside` may change although the rules write them.
 
     An `observed` network is for the checks of races and loops: each change tells the level-triggered rules and the
     machines that read it, and a write that leaves its range just stands. An `abstracted` one is searched instant by
@@ -77,6 +78,7 @@ class Network:
         extra: Iterable[Variable] = (),
         outside: Collection[Var] = (),
         *,
+        first_test: Expr = TRUE,
         still_machines: bool = False,
         capacity: Capacity | None = None,
         observed: bool = False,
@@ -97,6 +99,8 @@ class Network:
         self.rules = lowering.rules(project)
         plain = Plain(vocabulary, "")
         self.tests = [plain.condition(test) for test in tests]
+        self._first_test = plain.condition(first_test)
+        self._is_observed = observed
         entering = [step for layout in self.layouts for step in Passage(layout, (), {}).begin()]
         self.opening = Command("transition", plain.condition(project.initially), entering)
         self.conditions, self.steps = self._contents()
@@ -109,14 +113,15 @@ class Network:
             or any(rule.is_automation for rule in project.rules)
             or self._has_unwritten_effects()
         )
-        is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
-        self.automations = self._sources_of(automations, outside, observed) if self._is_watched or is_eager else None
         self._raised = {
             step.event
             for steps in (*(rule.then for rule in project.rules), *map(machine_steps, machines))
             for step in flatten(steps)
             if isinstance(step, Raise)
         }
+        self._read_at_once = {var for layout in self.layouts for var in read_at_once(layout, self._raised)}
+        is_needed = self._is_watched or self._read_at_once
+        self.automations = self._sources_of(automations, outside, observed) if is_needed else None
         self._number_variables([each.var for each in extra], lowering.has_queue)
         self.written = _assigned(self.steps) if self.automations else self.written
         # Those that are left out change by commands of their own, between instants.
@@ -141,6 +146,21 @@ class Network:
             return self.opening
         free = self.automations.free_start(self.opening.guard, lambda var: self.declaration(var).initial is None)
         return Command("transition", free.guard, [*free.steps, *self.opening.steps])
+
+    @cached_property
+    def open_at_start(self) -> list[Var]:
+        """The inputs without a first value that can be read before they have had a chance to change.
+
+        Any other can as well start unset and change at once. Beside automations, `start` gives each input a value.
+        """
+        if self._has_automations:
+            return []
+        arrows = [each for layout in self.layouts for arrows in layout.arrows.values() for each in arrows]
+        tests = [self._first_test, self.opening.guard, *(each.after for each in arrows if each.after is not None)]
+        tests += (test for layout in self.layouts for test in layout.invariants.values())
+        read = self._read_at_once.union(variables_of(self.opening.steps, targets=False), *map(variables_in, tests))
+        inputs = read.intersection([*self.inputs, *(self.automations.outside.inputs if self.automations else ())])
+        return sorted(var for var in inputs if var.scope != "state" and self.declaration(var).initial is None)
 
     @property
     def variables(self) -> list[Var]:
@@ -215,6 +235,10 @@ class Network:
     def is_up_to_the_world(self, command: Command) -> bool:
         """Whether it changes an input, or is an event that no machine takes. No invariant can force these."""
         return command.kind == "input" or bool(self.automations and command in self.automations.stimulus_of)
+
+    def leads_onward(self, command: Command) -> bool:
+        """Whether it can end a state in which a machine is in the middle of a step, or a raised event waits."""
+        return command.kind == "transition" and not self.is_up_to_the_world(command)
 
     def is_gamble(self, chosen: Iterable[int]) -> bool:
         """Whether this search lets an unknown among the chosen slots have its worst outcome each time."""
@@ -306,7 +330,8 @@ class Network:
     def sources(self, store: Store, transient: Sequence[Configuration]) -> Sequence[CommandSource]:
         """Where the commands of a state come from, other than its rules. Each source must be a lasting object."""
         if passing := next((each for each in transient if each.passing), None):
-            return [self._onward[passing.layout]]
+            is_one_step = passing.layout.machine.run_to_completion or self._has_automations or self._is_observed
+            return [self._onward[passing.layout], *(() if is_one_step else self._input_sources)]
         if self.next_event(store) is not None:
             return self._event_sources
         return self.synchronisation.sources(transient) if self.synchronisation else self._settled_sources
@@ -320,6 +345,10 @@ class Network:
     @cached_property
     def _onward(self) -> dict[MachineStructure, CommandSource]:
         return {layout: self._watched(partial(_onward, position)) for position, layout in enumerate(self.layouts)}
+
+    @cached_property
+    def _input_sources(self) -> list[CommandSource]:
+        return self.automations.input_sources() if self.automations else []
 
     @cached_property
     def _event_sources(self) -> list[CommandSource]:
@@ -514,7 +543,7 @@ class Network:
     ) -> AutomationSources | None:
         """The sources of the automations' commands, if any are needed.
 
-        Where there are no automations, only the inputs of eager transitions get commands of their own.
+        Where there are no automations, only the inputs that machines read at once get commands of their own.
         """
         watchers, listening = automations.watchers, automations.listening
         for name, variables in lazy_readers(self.rules, self.layouts, automations) if observed else ():
@@ -532,7 +561,7 @@ class Network:
         timed = [*footprint.conditions, *footprint.values, *listening.watched] if self._has_automations else []
         calendar = Calendar(automations.symbols, watchers, cuts_in(timed if read.keys() & CALENDAR else ()))
         self.written = footprint.assigned
-        known = eager_reads(self.layouts)
+        known = self._read_at_once
         if self._is_watched:
             known = _with_causes({*read, *footprint.written}, watchers.by_thing, self.project.effects)
         inputs = [var for var in known if (var in outside or self._is_input(var, False)) and var not in calendar.read]

@@ -1,6 +1,6 @@
 """Keeps, for a slice that has lost all automations, the meaning that they give to time and to inputs.
 
-Beside automations there is a calendar. An input starts at any value, changes only between cascades, and is never unset
+Beside automations there is a calendar. An input changes only between cascades, not even in a choice, and is never unset
 if it is an enumeration. That makes each input part of the state, so a slice gets it only if it can tell.
 """
 

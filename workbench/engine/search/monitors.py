@@ -38,7 +38,9 @@ def monitored(
     """
     begins, ends = (TRUE, claim.condition) if claim.kind == "eventually" else (claim.condition, claim.response)
     extra = [Variable(PENDING), *([Variable(WAITED, "clock")] if clocked else [])]
-    network = Network(project, [begins, ends, late, pinned], extra)
+    network = Network(
+        project, [begins, ends, late, pinned], extra, first_test=ends if claim.kind == "eventually" else TRUE
+    )
     at_rest = negation(network.passing)
     begins, ends = (
         test if network.names_pseudo_state(written) else all_of([test, at_rest])

@@ -87,7 +87,9 @@ class UnfairSearch(Reachability):
         lasting = awaited if claim.kind == "possibly_always" else negation(awaited)
         if names_deadlock(claim.condition) or names_deadlock(claim.response):
             raise unsupported("The word deadlock can stand only in a query with A[] or E<>.")
-        network = Network(project, [lasting, claim.condition, pinned])
+        network = Network(
+            project, [lasting, claim.condition, pinned], first_test=TRUE if claim.kind == "leads_to" else lasting
+        )
         stored = {var for test in network.tests[:2] for var in variables_in(test)}
         space = ZoneGraph(Semantics(network), stored, pinned=network.tests[2], strategy=strategy)
         table = space.table

@@ -110,12 +110,13 @@ class Witness:
         ):
             var = variables[slot]
             value = self._amount(slot, term, point) if "x(" in term else self._network.encoder.read(term)
-            if var in self._inputs:
+            if var in self._inputs and discrete:
                 self._change(var, value, even_if_known=command.kind == "input")
             else:
                 unknowns.append((var, value))
         if discrete is None:
-            self._start += unknowns
+            self._start += [(var, value) for var, value in unknowns if self._inputs.get(var) != value]
+            self._inputs |= {var: value for var, value in unknowns if var in self._inputs}
         elif command.kind in ("rule", "transition") and outcome.asking == "successors":
             self._moves.append(Move("fire", command.fired, command.event, tuple(unknowns)))
         return _some(outcome.after(point, choices_made=True))

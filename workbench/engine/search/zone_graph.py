@@ -55,7 +55,10 @@ class ZoneGraph:
         changed = network.written | {step.target for step in flatten_plain(network.steps) if isinstance(step, Drift)}
         kept = [var for var in network.inputs if var in stored or var in changed or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
-        self.table = table = Outcomes(semantics, [*map(index, free)], [*map(index, kept)], strategy.extrapolation)
+        own_inputs = [var for var in network.open_at_start if var not in network.inputs]  # They have commands.
+        self.table = table = Outcomes(
+            semantics, [*map(index, free + own_inputs)], [*map(index, kept + own_inputs)], strategy.extrapolation
+        )
         self.domain = table.domain
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
         self.changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
@@ -77,15 +80,16 @@ class ZoneGraph:
             for clock in network.of_type("clock")
             if not network.declarations[clock].free_start
         ]
+        picks = [Write(var, var) for var in network.open_at_start if index(var) not in self._loose]
         self.start = Command(
-            "transition", all_of([network.start.guard, network.ranges(), pinned, *pins]), network.start.steps
+            "transition", all_of([network.start.guard, network.ranges(), pinned, *pins]), [*picks, *network.start.steps]
         )
         fixed = table.clocks.union(table.parameters)
         self.first_store: Store = tuple(
             f"n(x({slot}))"
             if slot in fixed
             else None
-            if network.is_unknown(var)
+            if network.is_unknown(var) or var in network.open_at_start
             else network.encoder.value(network.initial_value(var))
             for slot, var in enumerate(network.variables)
         )
@@ -156,7 +160,7 @@ class ZoneGraph:
         """Why the search cannot go on from some of the zone, although a real system would."""
         if (fault := self.network.fault(discrete.store)) or discrete.is_settled:
             return fault
-        onward = [edge for edge in self.edges(discrete) if edge.outcome.command.kind == "transition"]
+        onward = [edge for edge in self.edges(discrete) if self.network.leads_onward(edge.outcome.command)]
         if not self.table.without_gaps(zone.outside(self.sources(discrete, onward))):
             return ""
         self.domain.confirm()

@@ -54,9 +54,10 @@ class Outside:
         return self._changes[var]
 
     def first_value(self, var: Var) -> Var:
-        """The free variable for a value of the input. An enumeration always has one of its own."""
+        """The free variable for a value of the input. Beside automations, an enumeration is never unset."""
         new, declarations = self._symbols.choice(f"new {var!r}", var), self._symbols.declarations
-        if new in declarations and declarations[new].type == "enumeration" and declarations[new].values:
+        is_listed = new in declarations and declarations[new].type == "enumeration" and declarations[new].values
+        if is_listed and (self._automations.each or self._automations.project.beside_automations):
             declarations[new] = replace(declarations[new], initial=declarations[new].listed[0])
         return new
 

@@ -102,7 +102,7 @@ class FaultFinder:
 
     def __init__(self, search: BatchSearch) -> None:
         self._graph = search.graph
-        self._is_onward = search.labelled(lambda label: label.command.kind == "transition")
+        self._is_onward = search.labelled(lambda label: search.transitions.network.leads_onward(label.command))
 
     def first(self, exploration: BatchExploration, expansion: ExpandedBatch) -> int | None:
         flags = exploration.locations.flags.take(expansion.locations)
