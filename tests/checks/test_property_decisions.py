@@ -1,7 +1,7 @@
 import pytest
 
 from tests import automations
-from tests.sketch import machine, project, rule, state, variable, verified
+from tests.sketch import machine, project, rule, state, statuses, variable, verified
 
 STUCK = {
     "an invariant": state("a", invariant="x <= 3"),
@@ -38,6 +38,18 @@ def test_properties_that_never_end_keep_no_other_from_its_answer(pool):
 FLAG = variable("a.p", "boolean", "false")
 GUESSES = {
     "a trigger": ("a.p", FLAG, automations.rule("r", "unknown('u') becomes true", "a.p := true")),
+    "a rule that outranks another": (
+        "a.p and a.v == 0",
+        FLAG,
+        variable("a.v", "integer", 0),
+        rule("high", "unknown('u')", "a.v := 1", priority=2),
+        rule("low", "", "a.v := 2; a.p := true"),
+    ),
+    "a delay": (
+        "m is b and x < 1",
+        variable("x", "clock"),
+        machine("m", "* -> a", "a -> b: after unknown('d')", states=[state("b", "final")]),
+    ),
     "the property itself": ("unknown('u')", FLAG, rule("r", "s.on", "a.p := true")),
 }
 
@@ -49,3 +61,7 @@ def test_a_state_that_needs_an_unknown_is_only_possible(pool, guess, kind):
     report = verified(pool, project(*parts, f"{kind} {condition}", priority_arbitrates=True))
     assert (report.status, report.properties[0].status) == ("unverified", "unverified")
     assert {each.reason for each in report.unverified} == {"possible"}
+
+
+def test_a_run_may_keep_an_unknown_true(pool):
+    assert statuses(pool, FLAG, rule("r", "s.on", "a.p := true"), "possibly always unknown('u')") == ["unverified"]

@@ -85,3 +85,10 @@ def test_an_enumeration_that_an_eager_guard_reads_can_lose_its_value(pool):
     lines = "* -> a", "a -> b: at once [s.mode == 'x']", "b -> c: at once [not s.mode == 'x' and not s.mode == 'y']"
     mode = variable("s.mode", "enumeration", values=("x", "y"))
     assert statuses(pool, mode, machine("m", *lines), "never m is c") == ["violated"]
+
+
+@pytest.mark.parametrize("trigger", ["", "at once"])
+def test_a_run_can_end_although_an_input_could_still_change(pool, trigger):
+    waiting = machine("m", "* -> a", f"a -> b: {trigger} [s.on and a.p]")
+    never = rule("r", "m is b", "a.p := true")
+    assert statuses(pool, ON, FLAG, waiting, never, "possibly always not s.on") == ["holds"]

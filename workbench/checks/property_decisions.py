@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
+from workbench.ir.lower.unknown_tracking import at_best, for_certain, unknowns_in
 from workbench.ir.restless_machines import restless_machines
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, TRUE, Arithmetic, Unknown, walk
-from workbench.model.footprints import machine_steps
+from workbench.model.footprints import machine_steps, time_bounds
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Reason, Undecided
@@ -40,7 +40,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
         message = "The only run that was found needs more runs to wait at once than are kept apart."
         return no_decision(job.claim, "limit", message) if _overflows(decision) else decision
 
-    decision = await search(job, None if unknowns else heard)
+    decision = await search(replace(job, claim=at_best(job.claim)), None if unknowns else heard)
     if not unknowns:
         return decision
     # No second search tells whether a region, or a run through an unknown invariant, is there for certain.
@@ -120,8 +120,8 @@ def no_decision(claim: Property, reason: Reason, message: str) -> Decision:
 
 
 def _unknown_invariants(project: Project) -> tuple[str, ...]:
-    """The unknowns in invariants. A search lets each hold, which gives it every run and promises none."""
-    nodes = (node for machine in project.machines for state in machine.states for node in walk(state.invariant))
+    """The unknowns in invariants and delays. A search lets each suit it, which gives every run and promises none."""
+    nodes = (node for machine in project.machines for each in time_bounds(machine) for node in walk(each))
     return tuple(dict.fromkeys(shortened(node.text) for node in nodes if isinstance(node, Unknown)))
 
 

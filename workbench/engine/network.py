@@ -236,6 +236,10 @@ class Network:
         """Whether it changes an input, or is an event that no machine takes. No invariant can force these."""
         return command.kind == "input" or bool(self.automations and command in self.automations.stimulus_of)
 
+    def changes_an_input(self, command: Command) -> bool:
+        stimulus = self.automations.stimulus_of.get(command) if self.automations else None
+        return command.kind == "input" or bool(stimulus and stimulus.variable)
+
     def leads_onward(self, command: Command) -> bool:
         """Whether it can end a state in which a machine is in the middle of a step, or a raised event waits."""
         return command.kind == "transition" and not self.is_up_to_the_world(command)

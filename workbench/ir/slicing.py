@@ -18,6 +18,7 @@ from workbench.model.footprints import (
     rule_expressions,
     targets_in,
     things_followed,
+    time_bounds,
     triggers_of,
 )
 from workbench.model.layout import Layout
@@ -51,7 +52,7 @@ class Slicer:
         self._project = project
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
-        bounds = (each for machine in project.machines for each in _bounds(machine))
+        bounds = (each for machine in project.machines for each in time_bounds(machine))
         self._guarded = {var for each in bounds for var in variables_in(each)}
 
     @cached_property
@@ -78,7 +79,7 @@ class Slicer:
                 *self._influence.of_machine(machine),
                 *_shared_events(machine),
                 # An invariant can forbid a write, or a state of another machine.
-                *self._needs(_bounds(machine)),
+                *self._needs(time_bounds(machine)),
             ]
             if any(state.kind == "final" and state.parent != TOP for state in machine.states):
                 provided.append(_COMPLETIONS)
@@ -213,12 +214,6 @@ def _is_timed(rule: Rule) -> bool:
         isinstance(step, Delay) or (isinstance(step, Await) and (step.timeout is not None or bool(step.unknown)))
         for step in flatten(rule.then)
     )
-
-
-def _bounds(machine: Machine) -> list[Expr]:
-    """What its invariants are made of. An `after` is one too: no write may move its moment into the past."""
-    delays = (each.after for each in machine.transitions if each.after is not None)
-    return [*(state.invariant for state in machine.states), *delays]
 
 
 def _may_lock_time(machine: Machine) -> bool:

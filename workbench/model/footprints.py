@@ -101,6 +101,12 @@ def machine_expressions(machine: Machine) -> Iterator[Expr]:
     yield from expressions_in(machine_steps(machine))
 
 
+def time_bounds(machine: Machine) -> list[Expr]:
+    """What its invariants are made of. An `after` is one too: no write may move its moment into the past."""
+    delays = (each.after for each in machine.transitions if each.after is not None)
+    return [*(state.invariant for state in machine.states), *delays]
+
+
 def property_expressions(claim: Property) -> list[Expr]:
     return [claim.condition, claim.response] + ([] if claim.within is None else [claim.within])
 

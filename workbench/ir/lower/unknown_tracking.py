@@ -34,6 +34,7 @@ from workbench.model.footprints import (
     rule_expressions,
     things_followed,
     triggers_of,
+    writes,
 )
 from workbench.model.machines import Machine
 from workbench.model.project import Project
@@ -85,6 +86,11 @@ def for_certain(project: Project, claim: Property) -> tuple[Project, Property]:
     return replace(project, properties=(claim,)), claim
 
 
+def at_best(claim: Property) -> Property:
+    """The claim that one run can keep a condition, with the unknowns in that condition taking its side."""
+    return replace(claim, condition=_maybe(claim.condition)) if claim.kind == "possibly_always" else claim
+
+
 class _Noting:
     """Rewrites guards to hold whenever they may, and to note a guess unless they hold for sure."""
 
@@ -96,6 +102,11 @@ class _Noting:
         self._followed = followed_by(project)
         self._has_effects = bool(project.effects)
         self._claim = claim
+        self._unsure_priorities: dict[Var, int] = {}  # The highest with which a rule perhaps claims the variable.
+        for rule in project.rules if project.settings.priority_arbitrates else ():
+            if not rule.is_automation and any(map(_has_unknown, rule_expressions(rule))):
+                for var in writes(rule):
+                    self._unsure_priorities[var] = max(rule.priority, self._unsure_priorities.get(var, rule.priority))
 
     def rules(self, rule: Rule) -> Iterator[Rule]:
         """The rule without the triggers that are guesses, and a watcher that notes when a change may meet them."""
@@ -104,9 +115,17 @@ class _Noting:
         # A rule that had no trigger left would be level-triggered.
         on = tuple(Becomes(FALSE, id=each.id) if each in guesses else each for each in rule.on)
         steps = self._steps(_with_times_noted(rule.then) if is_timed else rule.then)
+        steps = tuple(self._with_yielding_noted(steps, rule.priority)) if self._unsure_priorities else steps
         yield replace(rule, on=on, when=_maybe(rule.when), then=(*_noted(rule.when), *steps))
         if occasions := tuple(each for trigger in guesses for each in self._occasions(trigger)):
             yield Rule(f"{MONITOR} of {rule.id}", then=(_NOTE,), on=occasions, passive=True)
+
+    def _with_yielding_noted(self, steps: Iterable[Step], priority: int) -> Iterator[Step]:
+        """Notes a guess at each write that may give way to a rule that rests on an unknown."""
+        for step in steps:
+            if isinstance(step, Write) and self._unsure_priorities.get(step.target, priority) > priority:
+                yield _NOTE
+            yield with_blocks(step, lambda block: self._with_yielding_noted(block, priority))
 
     def _occasions(self, trigger: Trigger) -> Iterator[Trigger]:
         """The changes that may meet the trigger. At any other moment it is an outside event, which need not come."""

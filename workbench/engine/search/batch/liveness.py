@@ -98,7 +98,8 @@ class WaitingGraph(RecordedGraph):
 
     def _dead_end(self) -> list[int]:
         """A node in which a run that need not be fair may end, or idle for ever."""
-        moves = self._search.labelled(lambda label: label.command.kind != "input")
+        changes_an_input = self._search.graph.network.changes_an_input
+        moves = self._search.labelled(lambda label: not changes_an_input(label.command))
         stuck = self.members & self._is_unbounded if self._wait.runs == "any" else np.zeros(len(self.members), bool)
         for position, (expansion, _, _) in enumerate(self.records):
             current = self.current(position)
