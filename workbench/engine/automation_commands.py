@@ -250,7 +250,8 @@ class AutomationSources:
 
         Nothing comes from outside in a cascade or a macrostep, or at a deadline. A machine takes it if it can.
         """
-        if store != self._last_calm[0]:  # It is the same for each of the stimuli, which are asked in turn.
+        # The stimuli are asked in turn about one store. Those of a batch are unpacked on demand, and all compare equal.
+        if store is not self._last_calm[0]:
             self._last_calm = store, self._is_calm(store)
         if (is_calm := self._last_calm[1]) == FALSE:
             return []

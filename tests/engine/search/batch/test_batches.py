@@ -10,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from tests import automations
 from tests.engine.search.reductions.test_reductions import DECLARED, chart
 from tests.engine.search.test_timed_oracle import ONE_OFF, decide
+from tests.ir.test_slicing import RandomProject
 from tests.oracles.timed_automata import RandomAutomata
 from tests.oracles.values import seeded
-from tests.sketch import machine, project, rule, state, variable
+from tests.sketch import machine, project, rule, state, statuses, variable
 from workbench.workers.searches import UNREDUCED, SearchMachines, Strategy
 
 SEEDS = st.integers(0, 10**9)
@@ -52,6 +54,21 @@ def test_statecharts_with_rules_and_inputs_get_the_same_answers(pool, seed):
         parts.append(rule(f"r{serial}", chance.choice(["s.a", "not s.a", "m is b"]), f"f.v := {chance.randrange(2)}"))
     claims = ["never m is d and x > 2", "no deadlock", "eventually m is d", "m is b leads to m is a"]
     assert_same_answers(pool, project(*parts, chance.choice([*claims, "m is b leads to m is a within 3s"])))
+
+
+@seeded(40)
+@given(seed=SEEDS)
+def test_projects_with_automations_get_the_same_answers(pool, seed):
+    assert_same_answers(pool, RandomProject(seed).project)
+
+
+def test_events_come_from_outside_in_a_large_project_that_starts_with_a_cascade(pool):
+    flags = [f"k.f{serial}" for serial in range(9)]
+    parts = [variable(flag, "boolean", "false") for flag in flags]
+    parts += [automations.rule(flag, f"event set{flag[-1]}", f"{flag} := true") for flag in flags]
+    parts += [automations.rule("clear", "event go", "k.f0 := false")]
+    starter = machine("m", "* -> a", "a -> a: again", states=[state("a", entry="raise go")])
+    assert statuses(pool, *parts, starter, f"never {' and '.join(flags)}") == ["violated"]
 
 
 @seeded(8)
