@@ -180,3 +180,10 @@ def test_machines_whose_eager_transitions_come_to_rest_stay_out_of_the_slice(poo
 def test_an_unknown_guard_is_no_sure_end_of_an_instant(pool):
     lines = "* -> a", "a -> c: go", "c -> c: at once", "c -> a: at once [unknown('u')]"
     assert statuses(pool, TIMER, machine("m", *lines), "eventually timer is done") == ["unverified"]
+
+
+@pytest.mark.parametrize(("guard", "status"), [("s.on", "unverified"), ("not a.p", "holds")])
+def test_a_machine_that_is_caught_in_a_choice_holds_up_the_others(pool, guard, status):
+    lines = "* -> a", "a -> c: go", "c -> a: [a.p] / a.p := false", f"c -> a: [{guard} and not a.p]"
+    caught = machine("m", *lines, states=CHOICES[:1])
+    assert statuses(pool, FLAG, TIMER, caught, "eventually timer is done") == [status]

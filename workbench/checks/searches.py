@@ -228,11 +228,12 @@ class Searches:
 
     async def _may_stop_time(self, machine: Machine) -> bool:
         if machine.id not in self._stops_time:
-            part = await in_thread(self._slicer.for_property, Property("", "never", FALSE), [machine])
-            job = SearchMachines(replace(part, doubts_unknowns=True), self.seconds_left / _MOST_SHARES)
+            endless = Property("", "eventually", FALSE)
+            part = replace(await in_thread(self._slicer.for_property, endless, [machine]), doubts_unknowns=True)
+            job = Decide(part, endless, self.seconds_left / _MOST_SHARES, only_timelocks=True)
             try:
-                findings, doubt = await self._pool.run(job, job.seconds + GRACE_S)
-                self._stops_time[machine.id] = bool(doubt) or any(each.kind == "time_lock" for each in findings)
+                decision = await self._pool.run(job, job.seconds + GRACE_S)
+                self._stops_time[machine.id] = decision.result.status != "holds"
             except WorkerError:
                 self._stops_time[machine.id] = True
         return self._stops_time[machine.id]

@@ -1,9 +1,9 @@
-"""The machines whose text allows them to take steps for ever with no time passing, and so to hold up all else."""
+"""The machines whose text allows them never to come to rest in an instant, and so to hold up all else."""
 
 from collections.abc import Iterator
 
 from workbench.model.event_sources import EventSources
-from workbench.model.expressions import Value
+from workbench.model.expressions import TRUE, Value
 from workbench.model.graphs import cycles_among
 from workbench.model.machines import DONE, HISTORIES, TOP, Hierarchy, Machine, Transition, event_matches
 from workbench.model.project import Project
@@ -12,9 +12,21 @@ _PASSED_THROUGH = ("choice", "fork", "join")
 
 
 def restless_machines(project: Project) -> list[Machine]:
-    """Those with a cycle of transitions that no time can part. Guards are not read, so few of them do go round."""
+    """Those with a cycle of transitions that no time can part, or with a choice whose ways out all have guards.
+
+    What the guards say is not read, so most of these machines do come to rest.
+    """
     raised = EventSources(project).raised if project.machines else set()
-    return [machine for machine in project.machines if _has_immediate_cycle(machine, raised)]
+    return [
+        machine
+        for machine in project.machines
+        if _has_immediate_cycle(machine, raised) or _may_stay_in_a_choice(machine)
+    ]
+
+
+def _may_stay_in_a_choice(machine: Machine) -> bool:
+    surely_left = {each.source for each in machine.transitions if each.guard == TRUE}
+    return any(state.kind == "choice" and state.id not in surely_left for state in machine.states)
 
 
 def _has_immediate_cycle(machine: Machine, raised: set[str]) -> bool:

@@ -53,6 +53,8 @@ class Decide(Job[Decision], frozen=True):
     seconds: float
     fixed: tuple[tuple[str, Fraction], ...] = ()  # Values for parameters.
     strategy: Strategy = Strategy()
+    only_timelocks: bool = False  # A wait fails only by runs in which time stops.
+    inputs_help: bool = False  # Time has not stopped if a change of an input can get it going.
 
 
 class Sweep(Job[list[PropertyResult]], frozen=True):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode, nodes_along
 from workbench.engine.search.algorithms.deadlock import Deadlocks
@@ -78,7 +80,7 @@ class _MachineSearch:
         if self._locks or budget.shortfall or not self._may_hurry_for_ever:
             return [*self._locks.values(), *dead]
         never = Decide(job.project, Property("", "eventually", FALSE), budget.seconds_left, strategy=job.strategy)
-        decision = decide(never, only_timelocks=True)
+        decision = decide(replace(never, only_timelocks=True, inputs_help=True))
         traces = decision.result.traces
         budget.shortfall = None if traces else decision.undecided
         return [*(_lock(trace, "only steps that let no time pass remain") for trace in traces[:1]), *dead]

@@ -54,11 +54,10 @@ _MOST_LASSOS = 20
 _MOST_CONFINED = 20_000  # States of a search that looks into a suspicion.
 
 
-def decide(job: Decide, only_timelocks: bool = False) -> Decision:
-    """Decides one property. With `only_timelocks`, a wait fails only by runs in which time stops."""
+def decide(job: Decide) -> Decision:
     if obstacle := job.claim.obstacle or _lack_of_value(job):
         return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
-    inquiry = _PropertyCheck(job, only_timelocks)
+    inquiry = _PropertyCheck(job)
     try:
         inquiry.run()
     except WorkerError as error:
@@ -79,8 +78,7 @@ def _lack_of_value(job: Decide) -> str:
 
 
 class _PropertyCheck:
-    def __init__(self, job: Decide, only_timelocks: bool) -> None:
-        self._only_timelocks = only_timelocks
+    def __init__(self, job: Decide) -> None:
         self.budget = Budget(job.seconds, memory_mib=job.project.settings.search.memory_mib)
         self.budget.partial = self._partial
         self._job = job
@@ -202,9 +200,9 @@ class _PropertyCheck:
         network, observers, keep = monitored(self._project, self._claim, due, self._pinned, clocked)
         tick = Command("observer", due, [Write(WAITED, number(0))]) if clocked else None
         observers += [tick] if tick else []
-        stopping = self._only_timelocks or self._claim.within is not None
+        stopping = self._job.only_timelocks or self._claim.within is not None
         wait = Wait(
-            "stopping" if stopping else "fair", network.encoder.index(PENDING), keep, tick, self._only_timelocks
+            "stopping" if stopping else "fair", network.encoder.index(PENDING), keep, tick, self._job.inputs_help
         )
         inputs: set[Var] = set()
         while True:
