@@ -92,3 +92,8 @@ def test_a_run_can_end_although_an_input_could_still_change(pool, trigger):
     waiting = machine("m", "* -> a", f"a -> b: {trigger} [s.on and a.p]")
     never = rule("r", "m is b", "a.p := true")
     assert statuses(pool, ON, FLAG, waiting, never, "possibly always not s.on") == ["holds"]
+
+
+def test_a_property_sees_no_input_change_in_a_state_that_is_left_at_once(pool):
+    passing = machine("m", "* -> a", "a -> b: go [s.on]", "b -> a: at once")
+    assert statuses(pool, ON, passing, "never m is b and not s.on", "reachable m is b and s.on") == ["holds", "holds"]

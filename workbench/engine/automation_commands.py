@@ -13,7 +13,7 @@ from workbench.ir.lower.automations import Automations
 from workbench.ir.lower.calendar import Calendar, Origin
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.outside_events import Outside
-from workbench.ir.lower.transitions import MachineStructure
+from workbench.ir.lower.transitions import CompoundTransition, MachineStructure
 from workbench.ir.tasks import Stimulus, Timer, lazy_name
 from workbench.model.events import DAY
 from workbench.model.expressions import (
@@ -284,19 +284,19 @@ def lazy_readers(
         yield lazy_name(Ref("machine", layout.machine.id)), read
 
 
-def read_at_once(layout: MachineStructure, raised: Collection[str]) -> Iterator[Var]:
-    """What the machine reads in a step that follows another with no change of an input between them."""
+def taken_at_once(layout: MachineStructure, raised: Collection[str]) -> list[CompoundTransition]:
+    """The transitions that follow another step with no change of an input between them."""
     machine = layout.machine
 
     def is_raised(listened: str) -> bool:
         return listened.startswith(DONE) or any(event_matches(machine, listened, each) for each in raised)
 
-    arrows = [
-        arrow
-        for arrows in layout.arrows.values()
-        for arrow in arrows
-        if arrow.eager or machine.run_to_completion or any(map(is_raised, arrow.events))
-    ]
+    arrows = (arrow for arrows in layout.arrows.values() for arrow in arrows)
+    return [each for each in arrows if each.eager or machine.run_to_completion or any(map(is_raised, each.events))]
+
+
+def read_by(layout: MachineStructure, arrows: Sequence[CompoundTransition]) -> Iterator[Var]:
+    """What the machine may read as it takes one of these transitions."""
     for arrow in arrows:
         yield from (*variables_in(arrow.guard), *variables_of(arrow.steps, targets=False))
     for steps in (*layout.entry.values(), *layout.exit.values()) if arrows else ():

@@ -9,7 +9,7 @@ from itertools import product
 from operator import itemgetter
 from typing import TypeAlias
 
-from workbench.engine.automation_commands import AutomationSources, lazy_readers, read_at_once
+from workbench.engine.automation_commands import AutomationSources, lazy_readers, read_by, taken_at_once
 from workbench.engine.maude.encoding import Encoder
 from workbench.engine.maude.tables import Evaluator, OperatorTables
 from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises
@@ -119,8 +119,11 @@ class Network:
             for step in flatten(steps)
             if isinstance(step, Raise)
         }
-        self._read_at_once = {var for layout in self.layouts for var in read_at_once(layout, self._raised)}
-        is_needed = self._is_watched or self._read_at_once
+        at_once = [(layout, arrows) for layout in self.layouts if (arrows := taken_at_once(layout, self._raised))]
+        self._read_at_once = {var for each in at_once for var in read_by(*each)}
+        # A test also looks at the states between such steps.
+        self._held = self._read_at_once.union(*map(variables_in, self.tests if at_once else ()))
+        is_needed = self._is_watched or self._held
         self.automations = self._sources_of(automations, outside, observed) if is_needed else None
         self._number_variables([each.var for each in extra], lowering.has_queue)
         self.written = _assigned(self.steps) if self.automations else self.written
@@ -547,7 +550,7 @@ class Network:
     ) -> AutomationSources | None:
         """The sources of the automations' commands, if any are needed.
 
-        Where there are no automations, only the inputs that machines read at once get commands of their own.
+        Where there are no automations, only the inputs that must hold still for a machine get commands of their own.
         """
         watchers, listening = automations.watchers, automations.listening
         for name, variables in lazy_readers(self.rules, self.layouts, automations) if observed else ():
@@ -565,7 +568,7 @@ class Network:
         timed = [*footprint.conditions, *footprint.values, *listening.watched] if self._has_automations else []
         calendar = Calendar(automations.symbols, watchers, cuts_in(timed if read.keys() & CALENDAR else ()))
         self.written = footprint.assigned
-        known = self._read_at_once
+        known = self._held
         if self._is_watched:
             known = _with_causes({*read, *footprint.written}, watchers.by_thing, self.project.effects)
         inputs = [var for var in known if (var in outside or self._is_input(var, False)) and var not in calendar.read]
