@@ -18,6 +18,7 @@ from workbench.model.footprints import (
     rule_expressions,
     targets_in,
     things_followed,
+    time_bounds,
     triggers_of,
 )
 from workbench.model.layout import Layout
@@ -51,7 +52,7 @@ class Slicer:
         self._project = project
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
-        bounds = (each for machine in project.machines for each in _bounds(machine))
+        bounds = (each for machine in project.machines for each in time_bounds(machine))
         self._guarded = {var for each in bounds for var in variables_in(each)}
 
     @cached_property
@@ -71,14 +72,14 @@ class Slicer:
         for rule in self._project.rules:
             if rule.enabled:
                 vague = [_THINGS] if rule.gaps and rule.open_gaps(self._project.effects) else []
-                yield rule, [*self._influence.of_rule(rule), *vague], rule.then
+                yield rule, [("rule", rule.id), *self._influence.of_rule(rule), *vague], rule.then
         for machine in self._project.machines:
             provided: list[Hashable] = [
                 ("machine", machine.id),
                 *self._influence.of_machine(machine),
                 *_shared_events(machine),
                 # An invariant can forbid a write, or a state of another machine.
-                *self._needs(_bounds(machine)),
+                *self._needs(time_bounds(machine)),
             ]
             if any(state.kind == "final" and state.parent != TOP for state in machine.states):
                 provided.append(_COMPLETIONS)
@@ -93,22 +94,21 @@ class Slicer:
             if isinstance(effect.cause, Write):  # It may be an input, which no rule or machine stands for.
                 yield effect, [effect.target], ()
 
-    def for_property(self, claim: Property) -> Project:
-        part = self._cut_for(claim)
+    def for_property(self, claim: Property, beside: Iterable[Rule | Machine] = ()) -> Project:
+        """The slice. It also has the rules and machines `beside`, and what can influence those."""
+        part = self._cut_for(claim, [("rule" if isinstance(each, Rule) else "machine", each.id) for each in beside])
         return in_surroundings(part, claim) if self._has_automations else part
 
-    def _cut_for(self, claim: Property) -> Project:
-        wanted = [*self._needs(property_expressions(claim))]
+    def _cut_for(self, claim: Property, beside: list[Hashable]) -> Project:
+        wanted = [*beside, *self._needs(property_expressions(claim))]
         if claim.within is not None:
             wanted.append(_TIME)
         if claim.is_query or claim.kind == "possibly_always":
             wanted += [("machine", machine.id) for machine in self._project.machines]
         if claim.kind == "no_deadlock":
-            return (
-                self.for_machines(machines)
-                if (machines := self._project.machines)
-                else part_of(self._project, self._project.rules)
-            )
+            if not (machines := self._project.machines):
+                return part_of(self._project, self._project.rules)
+            return self._closure([*beside, *(("machine", machine.id) for machine in machines)], None)
         return self._closure(wanted, claim)
 
     def for_machines(self, machines: Iterable[Machine]) -> Project:
@@ -214,12 +214,6 @@ def _is_timed(rule: Rule) -> bool:
         isinstance(step, Delay) or (isinstance(step, Await) and (step.timeout is not None or bool(step.unknown)))
         for step in flatten(rule.then)
     )
-
-
-def _bounds(machine: Machine) -> list[Expr]:
-    """What its invariants are made of. An `after` is one too: no write may move its moment into the past."""
-    delays = (each.after for each in machine.transitions if each.after is not None)
-    return [*(state.invariant for state in machine.states), *delays]
 
 
 def _may_lock_time(machine: Machine) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode, nodes_along
 from workbench.engine.search.algorithms.deadlock import Deadlocks
@@ -42,7 +44,7 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
         space = ZoneGraph(Semantics(Network(job.project)))
         return _MachineSearch(space, job, budget, locks).findings(), budget.shortfall
     except WorkerError as error:
-        if error.reason != "unsupported":
+        if error.reason not in ("unsupported", "timeout"):
             raise
         return list(locks.values()), Undecided(error.reason, error.message)
 
@@ -56,7 +58,7 @@ class _MachineSearch:
         self._budget = budget
         self._locks = locks
         self._options = SearchOptions(depth=job.project.settings.search.depth)
-        self._deadlocks = Deadlocks(space)
+        self._deadlocks = Deadlocks(space, budget)
         self._evidence = Evidence(space, job.project, ())
         self._used: set[Ref] = set()  # The states that are visited, and the transitions that are taken.
         self._may_hurry_for_ever = True
@@ -78,7 +80,7 @@ class _MachineSearch:
         if self._locks or budget.shortfall or not self._may_hurry_for_ever:
             return [*self._locks.values(), *dead]
         never = Decide(job.project, Property("", "eventually", FALSE), budget.seconds_left, strategy=job.strategy)
-        decision = decide(never, only_timelocks=True)
+        decision = decide(replace(never, only_timelocks=True, inputs_help=True))
         traces = decision.result.traces
         budget.shortfall = None if traces else decision.undecided
         return [*(_lock(trace, "only steps that let no time pass remain") for trace in traces[:1]), *dead]

@@ -54,15 +54,14 @@ _MOST_LASSOS = 20
 _MOST_CONFINED = 20_000  # States of a search that looks into a suspicion.
 
 
-def decide(job: Decide, only_timelocks: bool = False) -> Decision:
-    """Decides one property. With `only_timelocks`, a wait fails only by runs in which time stops."""
+def decide(job: Decide) -> Decision:
     if obstacle := job.claim.obstacle or _lack_of_value(job):
         return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
-    inquiry = _PropertyCheck(job, only_timelocks)
+    inquiry = _PropertyCheck(job)
     try:
         inquiry.run()
     except WorkerError as error:
-        if error.reason != "unsupported":
+        if error.reason not in ("unsupported", "timeout"):
             raise
         inquiry.budget.fall_short(error.reason, error.message)
     return Decision(inquiry.result(), inquiry.budget.shortfall)
@@ -79,8 +78,7 @@ def _lack_of_value(job: Decide) -> str:
 
 
 class _PropertyCheck:
-    def __init__(self, job: Decide, only_timelocks: bool) -> None:
-        self._only_timelocks = only_timelocks
+    def __init__(self, job: Decide) -> None:
         self.budget = Budget(job.seconds, memory_mib=job.project.settings.search.memory_mib)
         self.budget.partial = self._partial
         self._job = job
@@ -105,7 +103,7 @@ class _PropertyCheck:
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         if names_deadlock(sought):
-            space, target = deadlock_search(self._project, sought, self._pinned, self._job.strategy)
+            space, target = deadlock_search(self._project, sought, self._pinned, self.budget, self._job.strategy)
             self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None)
             return
         network = Network(self._project, [sought, self._pinned])
@@ -119,7 +117,7 @@ class _PropertyCheck:
             strategy=self._job.strategy,
         )
         if claim.kind == "no_deadlock":
-            target = deadlock_target(space, network.tests[0])
+            target = deadlock_target(space, self.budget, network.tests[0])
         else:
             target = condition_target(space, network.tests[0], network.names_pseudo_state(sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]
@@ -202,9 +200,9 @@ class _PropertyCheck:
         network, observers, keep = monitored(self._project, self._claim, due, self._pinned, clocked)
         tick = Command("observer", due, [Write(WAITED, number(0))]) if clocked else None
         observers += [tick] if tick else []
-        stopping = self._only_timelocks or self._claim.within is not None
+        stopping = self._job.only_timelocks or self._claim.within is not None
         wait = Wait(
-            "stopping" if stopping else "fair", network.encoder.index(PENDING), keep, tick, self._only_timelocks
+            "stopping" if stopping else "fair", network.encoder.index(PENDING), keep, tick, self._job.inputs_help
         )
         inputs: set[Var] = set()
         while True:
