@@ -182,6 +182,8 @@ class Races:
         assert fault.variable is not None
         if fault.manner == "toggles":
             return "redundant"
+        if fault.variable.scope == "hidden":  # The argument of a tool.
+            return "tool_call_conflict"
         rules = self._system.project.rules if self._system.project.effects else ()
         own = (
             [each for each in rules if party.id in (each.id, each.origin)]
@@ -213,6 +215,8 @@ class Races:
                 else f"{first} and {second} both toggle {name}"
             )
             told = f"{both}, so it ends up as it was."
+        elif variable.scope == "hidden":
+            told = f"{first} calls {variable.name} with {ours} and {second} calls it with {theirs} at the same instant."
         elif is_one_rule:
             runs = f"one run sets {name} to {ours} and the other to {theirs}"
             told = f"two triggers start {first}, and {runs} at the same instant."

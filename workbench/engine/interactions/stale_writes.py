@@ -188,6 +188,8 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
         delayed: dict[tuple[Ref, Var], dict[Requested, None]] = defaultdict(dict)
         for action in graph.downstream(waits_of(system, sleeper), at_once=True):
             for var, requests in action.requests.items() if action.kind in ("start", "resume") else ():
+                if var.scope == "hidden":  # The argument of a tool overrides nothing.
+                    continue
                 for request in (each for each in requests if isinstance(each, Requested) and each.manner != "adds"):
                     delayed[request.party, var][request] = None
         own, repeating = _party(system, sleeper), list(_repeating(system, sleeper)) if delayed else []

@@ -76,6 +76,8 @@ def tell(network: Network, move: Move, command: Command, store: Store) -> str:
 
 def _deed(observation: Observation, value: Value, rule: str, titles: dict[str, str]) -> str:
     match observation:
+        case Requested(target=target) if target.scope == "hidden":
+            return f"passes {show_value(value)} as {target.name}"
         case Requested(target=target):
             return f"sets {show_variable(target)} to {show_value(value)}"
         case Reported(target):

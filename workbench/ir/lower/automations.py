@@ -17,7 +17,7 @@ from workbench.ir.observations import Pushed, Reported, Requested, Woken
 from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
 from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
 from workbench.model.footprints import machine_steps, reads, targets_in, writes
-from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, branch
+from workbench.model.plain import Argument, Drift, Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
@@ -123,6 +123,8 @@ class Automations:
             elif isinstance(step, Drift):
                 result += [Pushed(party, step.target, step.rises)] if party else []
                 result += [step] if atomic else self.watchers.at_once([step])
+            elif isinstance(step, Argument) and party:
+                result += [Requested(party, step.key, step.value), step]
             elif isinstance(step, Write):
                 made = [*_announced(step, party, toggled), *([step] if atomic else self.watchers.write(step))]
                 result += self._ranked(rule, step, made) if rule else made
@@ -197,6 +199,8 @@ def _propagated(steps: Iterable[PlainStep], known: Known) -> tuple[PlainStep, ..
             result += guarded(substituted(step.condition, known), *sides)
         elif isinstance(step, Write):
             result.append(Write(step.target, substituted(step.value, known)))
+        elif isinstance(step, Argument):
+            result.append(Argument(step.key, substituted(step.value, known)))
         elif isinstance(step, Raise):
             result.append(Raise(step.event, tuple((key, substituted(value, known)) for key, value in step.data)))
         else:

@@ -208,7 +208,8 @@ class AgentExpansion:
         announced = Announce(message, tuple((site.arguments | dict(call.arguments)).items()))
         if tool.name in self._cast.tools:
             call = replace(call, capability="", jurisdiction=tool.jurisdiction)
-        made = [announced, call] if site.caller.is_level_triggered else [announced]
+        is_compared = site.caller.is_level_triggered or (site.caller.rule and call.arguments)
+        made = [announced, call] if is_compared else [announced]
         updates = self._readings.updates(site)
         needed = self._needs_approval.get(site, FALSE)
         using = self._readings.approval(tool.approval, agent.tenant).use(site.caller) if needed != FALSE else []
