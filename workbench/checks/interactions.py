@@ -188,8 +188,6 @@ def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator
         isinstance(each, Await | Delay) for each in steps
     ):
         yield "Two waits that different outside events started never end at the very same instant."
-    if any(isinstance(each, Await) and each.unknown for each in steps):
-        yield "A wait of unknown length is longer than zero."
     nodes = (node for rule in automations for each in rule_expressions(rule) for node in walk(each))
     if any(isinstance(each, At) and each.origin != "midnight" for each in triggers) or any(
         isinstance(node, Var) and node in CALENDAR[2:] for node in nodes

@@ -68,7 +68,7 @@ ACTIONS = {
     "{action: \"notify.{{ states('a.b') }}\"}": "invoke `notify.{{ states('a.b') }}`.call",
     "{variables: {was: \"{{ is_state('a.b', 'x') }}\"}}, {delay: 1}, {if: '{{ was }}', then: {event: e}}": 'if a.b == "x" { saved := true } else { saved := false }; wait 1s; if saved { raise e }',
     f"{{variables: {{e: 1}}}}, {{if: [{IS_X}], then: {{variables: {{e: 2}}}}}}, {{delay: '{{{{ e }}}}'}}": 'if a.b == "x" { arm := true } else { arm := false }; if arm { wait 2s } else { wait 1s }',
-    "{delay: {minutes: \"{{ states('input_number.n') | int }}\"}}": """wait template("{\\"minutes\\": \\"{{ states('input_number.n') | int }}\\"}") at most 5min""",
+    "{delay: {minutes: \"{{ states('input_number.n') | float + 1 }}\"}}": """wait template("{\\"minutes\\": \\"{{ states('input_number.n') | float + 1 }}\\"}") at most 6min""",
     call(
         "number.set_value", "number.x", "value: \"{{ states('sensor.t') | float * 2 }}\""
     ): "if not (sensor.t >= 0 or sensor.t < 0) { stop }; number.x := 2 * sensor.t",

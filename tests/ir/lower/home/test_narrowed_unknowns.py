@@ -77,3 +77,30 @@ def test_an_intent_script_can_race_with_what_it_sets_off(steps, races, pool, tmp
 def test_an_event_has_its_data_under_data_alone(name, races, pool, tmp_path):
     text = automation(BUTTON, call("light.turn_on", f"'{{{{ trigger.event.{name} }}}}'")) + automation(BUTTON, OFF)
     assert has_race(text, pool, tmp_path) == races
+
+
+@pytest.mark.parametrize(
+    ("delay", "may_be_zero"),
+    [
+        ("'{{ x() }}'", True),
+        ("{minutes: \"{{ states('input_number.from_zero') }}\"}", True),
+        ("\"00:{{ states('input_number.from_a_half') | int }}\"", True),
+        ("'{{ range(0, 5) | random }}'", True),
+        ("\"00:{{ states('input_number.from_one') | round(0) }}\"", False),
+        ("{minutes: \"{{ states('input_number.from_a_half') }}\"}", False),
+        ("{minutes: '{{ x() }}', seconds: 5}", False),
+        ("'00:{{ x() }}:30'", False),
+        ("'{{ range(1, 5) | random }}'", False),
+    ],
+)
+def test_a_delay_that_may_be_zero_may_be_skipped(delay, may_be_zero, pool, tmp_path):
+    helpers = "{from_zero: {min: 0, max: 9}, from_a_half: {min: 0.5, max: 9}, from_one: {min: 1, max: 9}}"
+    rules = automation(BUTTON, f"{{delay: {delay}}}, {ON}") + automation(BUTTON, OFF)
+    findings = verified(f"input_number: {helpers}\nautomation:\n{rules}", pool, tmp_path).findings
+    assert [each.certain for each in findings if each.kind == "state_conflict"] == [False] * may_be_zero
+
+
+def test_a_race_after_a_delay_of_unknown_length_is_certain(pool, tmp_path):
+    relay = automation(BUTTON, "{delay: '{{ x() }}'}, {event: go}")
+    text = relay + automation(event("go"), ON) + automation(event("go"), OFF)
+    assert [each.certain for each in verified(text, pool, tmp_path).findings if each.kind == "state_conflict"] == [True]

@@ -69,12 +69,6 @@ def test_each_dropped_trigger_is_named(pool, tmp_path):
     assert all(each in finding.message for each in ('to "on"', 'to "off"', "light.hall", "switch.alarm"))
 
 
-def test_the_verdict_says_that_an_unknown_delay_is_taken_to_last(pool, tmp_path):
-    for delay, is_assumed in (("5", False), ("'{{ x() }}'", True)):
-        assumptions = verified(automation(BUTTON, f"{{delay: {delay}}}, {ON}"), pool, tmp_path).assumptions
-        assert ("A wait of unknown length is longer than zero." in assumptions) == is_assumed
-
-
 def test_a_pitfall_names_the_alias_and_describes_an_unknown_entity(pool, tmp_path):
     on, off = (f"{{action: switch.turn_{each}, target: {{area_id: den}}}}" for each in ("on", "off"))
     text = automation(BUTTON, f"{on}, {{delay: 600}}, {off}", "id: 0123abcd-4567-den, alias: Den, mode: restart")

@@ -135,7 +135,9 @@ class SymbolicTime:
         if time.origin == OUTSIDE.origin or time.period is None:
             return YES
         deadlines = (each for name in self.timers for each in self._encoding.value(deadline_of(name)).items())
-        return self._circuit.any_of(where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time))
+        return self._circuit.any_of(
+            where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time)
+        )
 
     def _in_its_stretch(self, stamp: TimeStamp) -> Signal:
         """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""

@@ -1,22 +1,21 @@
 """Delays with a template as their length, and the waits for a trigger or a condition."""
 
 import json
-import re
 from fractions import Fraction
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.durations import is_skipped, longest_of, shortest
 from workbench.ir.lower.home.frames import Frame, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
-from workbench.ir.lower.home.literals import Malformed, amount_in, seconds_in
+from workbench.ir.lower.home.literals import Malformed, seconds_in
 from workbench.ir.lower.home.renderings import renderings
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
     Cases,
-    LinearSum,
     PartialRecord,
     StateObject,
     Symbol,
@@ -45,8 +44,6 @@ from workbench.model.steps import (
     Write,
 )
 
-_RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:(\d+)\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
-
 
 def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     """The wait for each length that its template can give. A template that fails ends the script."""
@@ -60,10 +57,11 @@ def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 
     def lasting(duration: Symbol) -> list[Piece]:
         if not is_constant(duration):
-            longest = step.timeout or _longest(written, duration, frame)
-            sure = _shortest(written) - 1  # The unknown rest takes some time, and has to be able to end at the bound.
+            longest = step.timeout or longest_of(written, duration, frame)
+            sure = shortest(written) - 1  # The unknown rest takes some time, and has to be able to end at the bound.
             if not (is_delay and longest and 0 < sure < longest):
-                return _wait_for(replace(step, timeout=longest), frame)
+                is_long = negation(is_skipped(written, frame) if is_delay else FALSE)
+                return branch(is_long, _wait_for(replace(step, timeout=longest), frame))
             return [*_wait_for(Await((), sure), frame), *_wait_for(replace(step, timeout=longest - sure), frame)]
         try:
             seconds = seconds_in(duration)
@@ -81,37 +79,6 @@ def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 def _duration_in(text: str) -> Any:
     """Reads a duration that is kept as text. A mapping of units is kept as JSON."""
     return json.loads(text) if text.startswith('{"') else text
-
-
-def _shortest(written: Any) -> Fraction:
-    """The lower bound of a random duration, or else zero."""
-
-    def least(text: Any) -> Any:
-        if isinstance(text, dict):
-            return {unit: least(each) for unit, each in text.items()}
-        return _RANDOM.sub(lambda found: found[1] or "0", text) if isinstance(text, str) else text
-
-    try:
-        return seconds_in(least(written))
-    except (ValueError, TypeError):
-        return Fraction(0)
-
-
-def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
-    """The upper bound of a random duration, or of one that helpers with a maximum give."""
-
-    def most(text: Any, value: Symbol) -> Any:
-        if isinstance(value, dict):
-            return {unit: most(text[unit], each) for unit, each in value.items()} if isinstance(text, dict) else None
-        if isinstance(value, LinearSum) and all(weight > 0 for _, weight in value.terms):
-            tops = [(frame.entities.settings(var.owner).get("max"), weight) for var, weight in value.terms]
-            return value.offset + sum(amount_in(top) * weight for top, weight in tops)
-        return value if is_constant(value) else _RANDOM.sub(r"\2", str(text))
-
-    try:
-        return seconds_in(most(written, duration)) or None
-    except (ValueError, TypeError):
-        return None
 
 
 def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
