@@ -159,3 +159,10 @@ def test_a_queue_that_only_empties_is_no_loop(pool):
     steps = "if s.v == 1 { wait 1s }; if a.v == 0 { a.v := 2 } else { if a.v == 2 { a.v := 1 } }"
     parts = rule("r", "a.v changes", steps, mode="queued"), variable("a.v", input=True)
     assert verified(pool, project(*parts)).status == "clean"
+
+
+def test_a_race_can_need_an_eager_transition_that_reads_an_input_at_the_start(pool):
+    lines = "* -> a", "a -> b: at once [s.on]", "a -> z: at once [not s.on]", "b -> z: go"
+    rules = rule("r", "event e", "a.p := true", "m is b"), rule("s", "event e", "a.p := false")
+    drawn = project(variable("s.on", "boolean"), *rules, machine("m", *lines))
+    assert found(drawn, pool) == {("state_conflict", "r", "s")}

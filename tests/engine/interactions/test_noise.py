@@ -140,3 +140,11 @@ def test_a_group_with_a_secret_member_can_be_at_home(members, pool, tmp_path):
     text = f"group: {{family: {{entities: [{members}]}}}}\nautomation:\n" + automation(arrival, ON)
     assert kinds(text, pool, tmp_path) == []
     assert kinds(text + automation(arrival, OFF), pool, tmp_path) == ["state_conflict"]
+
+
+def test_a_rule_that_follows_a_stale_write_gets_no_warning_of_its_own(pool, tmp_path):
+    late = automation(state("sensor.printer", "to: done"), f"{{delay: 60}}, {call('switch.turn_off', 'switch.plug')}")
+    follow = call("light.turn_{{ trigger.to_state.state }}", "light.hall")
+    assert kinds(late + automation(state("switch.plug", "to: ['on', 'off']"), follow), pool, tmp_path) == [
+        "stale_override"
+    ]

@@ -126,6 +126,8 @@ class AbstractGraph:
         still = [AbstractState(each.case, each.timing, start, each.step, each.armed) for each in opened]
         for state in still:
             state.closed = True
+        for state in opened:  # An eager transition cannot wait for a later instant.
+            state.armed = state.armed.union(self.model.machines)
         return opened + still if self._closing else opened
 
     def successors(self, state: AbstractState) -> Iterator[AbstractState]:

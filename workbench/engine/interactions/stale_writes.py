@@ -172,7 +172,8 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
     for (late, own), shown_ones in causes.items():
         # What a late write sets off has the same cause.
         reported = {each.variable for each, _ in causes.get((own, own), ()) if late != own and not needs_proof}
-        if not reported.issuperset(each.variable for each, _ in shown_ones):
+        watched = trigger_variables(ledger.system.rules[late.id].on) if late.id in ledger.system.rules else ()
+        if reported.isdisjoint(watched) and not reported.issuperset(each.variable for each, _ in shown_ones):
             _report(ledger, shown_ones)
 
 
