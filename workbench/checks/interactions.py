@@ -142,7 +142,11 @@ def warming_up(project: Project, pool: Pool, seconds: float) -> list[Coroutine[A
     """Has two workers load the searches for a large home, while that is still being expanded."""
     if sum(rule.is_automation for rule in project.rules) < _WORTH_TWO_WORKERS:
         return []
-    modules = ("workbench.engine.interactions.jobs", "workbench.engine.abstraction.symbolic.search")
+    modules = (
+        "workbench.engine.interactions.jobs",
+        "workbench.engine.abstraction.symbolic.search",
+        "workbench.engine.smt",
+    )
     return [pool.run(Prepare(modules), seconds) for _ in range(min(2, pool.limits.workers))]
 
 

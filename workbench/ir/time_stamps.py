@@ -44,7 +44,11 @@ class TimeStamp(NamedTuple):
     def covers(self, other: "TimeStamp") -> bool:
         if self.period is None or other.period is None:
             return self.origin == other.origin and self.period is None
-        return _divides(self.period, other.period) and self.meets(other)
+        if not self.period:
+            return self == other
+        return self.origin == other.origin and not (
+            other.period % self.period or (self.offset - other.offset) % self.period
+        )
 
     def joined(self, other: "TimeStamp") -> "TimeStamp":
         if self.period is None or other.period is None:
@@ -105,7 +109,7 @@ def _added(stamps: list[TimeStamp], new: TimeStamp, kept: int) -> TimeStamp | No
     alike = [each for each in stamps if each.origin == new.origin and (each.period is None) == (new.period is None)]
     if any(each.covers(new) for each in alike):
         return None
-    if len(alike) >= _MOST_STAMPS or any(alike[-1].covers(each) for each in alike[:-1]):
+    if len(alike) >= _MOST_STAMPS or (len(alike) > kept > 0 and any(map(alike[-1].covers, alike[:-1]))):
         new = reduce(TimeStamp.joined, alike, new)
         alike = alike[kept:]
     stamps[:] = sorted(

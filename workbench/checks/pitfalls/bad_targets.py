@@ -1,7 +1,9 @@
 """Finds calls that name no target where they need one, or an entity that their action cannot act on."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -67,11 +69,11 @@ def bad_targets(home: HomeIndex) -> Iterator[Suspicion]:
     A fault in a script is laid to the automations that run it. A blueprint may try each domain on one list.
     """
     project = home.authored
-    enabled = {rule.id for rule in home.automations}
+    enabled, direct = {rule.id for rule in home.automations}, cache(partial(_direct_callers, project))
     for rule in project.authored:
         calls = [step for step in flatten(rule.then) if isinstance(step, ActionCall)]
         faults = {call: told for call in calls if not rule.blueprint and (told := _fault(call, calls, project))}
-        if faults and (callers := [each for each in _callers(rule, project) if each.id in enabled]):
+        if faults and (callers := [each for each in _callers(rule, project, direct()) if each.id in enabled]):
             yield _suspicion(project, rule, callers, faults, _misfits(next(iter(faults)), calls, project))
 
 
@@ -113,21 +115,26 @@ def _misfits(call: ActionCall, calls: list[ActionCall], project: Project) -> lis
     return [each for each in others if not is_served(each)]
 
 
-def _callers(rule: Rule, project: Project) -> list[Rule]:
-    if rule not in project.home.scripts:
-        return [rule]
-    names, found = [rule.id], []
-    for name in names:
-        for other in project.authored:
-            calls = (step for step in flatten(other.then) if isinstance(step, ActionCall))
-            if other.id not in names and any(_runs(call, name) for call in calls):
-                names.append(other.id)
-                found += [] if other in project.home.scripts else [other]
+def _direct_callers(project: Project) -> dict[str, list[Rule]]:
+    """The automations and scripts that run each script."""
+    found: dict[str, list[Rule]] = defaultdict(list)
+    for rule in project.authored:
+        calls = [step for step in flatten(rule.then) if isinstance(step, ActionCall)]
+        started = (name for each in calls if each.action.endswith((".turn_on", ".toggle")) for name in each.entities)
+        for name in {*(each.action for each in calls), *started}:
+            found[name].append(rule)
     return found
 
 
-def _runs(call: ActionCall, script: str) -> bool:
-    return call.action == script or (call.action.endswith((".turn_on", ".toggle")) and script in call.entities)
+def _callers(rule: Rule, project: Project, direct: Mapping[str, list[Rule]]) -> list[Rule]:
+    """The automation itself, or those that run the script."""
+    scripts = {each.id for each in project.home.scripts}
+    found = {rule.id: rule}
+    for name in (pending := [rule.id]):
+        for other in direct.get(name, ()) if name in scripts else ():
+            pending += [] if other.id in found else [other.id]
+            found.setdefault(other.id, other)
+    return [each for each in found.values() if each.id not in scripts]
 
 
 def _marked(project: Project, caller: Rule, call: ActionCall) -> tuple[Rule, ...]:

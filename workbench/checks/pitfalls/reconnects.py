@@ -56,9 +56,9 @@ def _returning(home: HomeIndex, rule: Rule, trigger: Trigger) -> list[Var]:
 def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
     """What a step does that is risky, as a verb and a variable: it unlocks, disarms, toggles or opens a gate."""
     if isinstance(step, Branch):
-        for var in filter(domain_of_state, variables_in(step.condition)):
+        for var in filter(domain_of_state, variables_in(step.condition)) if step.otherwise else ():
             ours = list(_writes(var, step.then, _asked(step.condition, var)))
-            theirs = list(_writes(var, step.otherwise, {}))
+            theirs = list(_writes(var, step.otherwise, {})) if ours else []
             # A rule that mirrors something else writes each value on another occasion.
             is_one_occasion = any(
                 all(other.get(key, each) == each for key, each in one.items()) for _, one in ours for _, other in theirs

@@ -42,7 +42,7 @@ _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
 _NEAREST_ROOTS = 3
-_ALLOWANCE = Allowance((Turn(1),), 400_000)
+_ALLOWANCE = Allowance((Turn(1, most_steps=6000),), 400_000)
 _EFFORT_FOR_A_WARNING = Effort(30_000, 15_000)
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
