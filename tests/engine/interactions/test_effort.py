@@ -3,10 +3,15 @@
 import pytest
 
 from tests.automations import check, found, home, rule
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
+from workbench.engine.interactions import agenda
 from workbench.engine.interactions.findings import Ledger
 from workbench.engine.interactions.jobs import find_interactions
 from workbench.engine.interactions.loops import Loops
+from workbench.engine.interactions.race_questions import RaceQuestion
+from workbench.engine.interactions.races import Races
+from workbench.model.outcomes import Proved
 from workbench.workers.interactions import FindInteractions, Share
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
@@ -148,3 +153,36 @@ def test_an_example_leaves_out_the_rules_that_cannot_run_before_it_ends(pool):
     rivals = rule("a", "event go", f"wait 5s; if g.ready == 1 {{ {ON} }}"), rule("b", "event go", f"wait 5s; {OFF}")
     report, _ = check(home(nightly, soon, *rivals), pool, False)
     assert [each.example.cast for each in report.findings if each.kind == "state_conflict"] == [("soon", "a", "b")]
+
+
+def test_a_race_is_ruled_out_without_the_rules_that_only_write_what_it_reads(pool):
+    others = [
+        rule(
+            f"w{n}", "event e", f"wait {n + 1}s; if f.a{n} == 1 {{ f.mode := {n} }} else {{ f.a{n} := 1 }}; f.b{n} := 1"
+        )
+        for n in range(12)
+    ]
+    on, off = (
+        rule("on", "event e", ON, "s.t > 5 and f.mode != 3"),
+        rule("off", "event e", OFF, "s.t < 5 and f.mode != 4"),
+    )
+    system = System(home(on, off, *others, rule("now", "event e", "f.mode := 0")))
+    (contest,) = (each for each in Races(Ledger(system, 60)).questions if each.variables[0].owner == "light.x")
+    answer = Refinement(question := RaceQuestion(system, contest)).run()
+    assert answer.outcome() == Proved()
+    assert {each.rule for each in question.first_cone()[0].actions} == {"on", "off", ""}
+
+
+@pytest.mark.parametrize(("written", "races"), [("f.mode := 1", True), ("f.mode := 2", False)])
+def test_a_rule_that_was_left_out_is_taken_in_where_a_path_needs_its_write(written, races, pool):
+    rules = rule("on", "event e", ON, "f.mode == 0"), rule("off", "event e", OFF, "f.mode == 1")
+    assert (("state_conflict", "on", "off") in found(home(*rules, rule("w", "event e", written)), pool)) == races
+
+
+@pytest.mark.parametrize(("wait", "undecided"), [("1min", set()), ("59s", {"a"})])
+def test_only_a_cycle_that_could_be_an_error_has_to_be_decided(wait, undecided, monkeypatch):
+    monkeypatch.setattr(agenda, "_GLANCE", 0)
+    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((), 0))
+    ledger = Ledger(System(home(rule("a", "event e; event again", f"wait {wait}; raise again", mode="restart"))), 60)
+    Loops(ledger).run()
+    assert {name for each in ledger.report().unverified for name in each.rules} == undecided

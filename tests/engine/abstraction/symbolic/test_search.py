@@ -8,7 +8,9 @@ from tests.automations import declaring, home, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from tests.sketch import machine
+from workbench.engine.abstraction.effort import EffortMeter
 from workbench.engine.abstraction.symbolic import pdr, solving
+from workbench.engine.abstraction.symbolic.circuits import Circuit
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions import agenda
 from workbench.engine.interactions.findings import Ledger
@@ -176,3 +178,40 @@ def test_few_solvers_live_at_once_and_none_outlives_its_search(monkeypatch):
     assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
     assert len(made) > max(alive) == 3
     assert all(each.minisat is None for each in made)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(
+    ("other", "expected"), [("", {}), ("wait 1min; ", {PAIR: False}), ("wait 1h; ", {PAIR: False})]
+)
+def test_a_wait_of_unknown_length_can_end_with_another_wait_and_not_with_the_calendar(other, expected, symbolic):
+    rules = (
+        rule("a", "at 06:00; at 07:00", f"{other}{ON}; wait 5min", mode="restart"),
+        rule("start", "at 06:00", 'wait unknown("u"); raise over'),
+        rule("b", "event over", OFF),
+    )
+    pairs, undecided = races(home(*rules), symbolic)
+    assert (pairs, undecided) == (expected, set())
+
+
+def test_a_search_that_goes_on_in_small_turns_comes_to_the_same_end(monkeypatch):
+    monkeypatch.setattr(agenda, "_GLANCE", 0)
+    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(0.02, True),) * 10, 3_000_000))
+    rules = rule("a", "event e", f"wait 30s; {ON}", "s.t > 5"), rule("b", "event e", f"wait 30s; {OFF}", "s.t < 5")
+    made = []
+    monkeypatch.setattr(pdr.PropertyDirectedReachability, "close", lambda self: made.append(self))
+    ledger = Ledger(System(expanded(home(*rules))), 60)
+    Races(ledger).run()
+    assert ledger.report().status == "clean"
+    assert len(made) > len(set(made)) == 1
+
+
+def test_a_cube_keeps_a_set_of_values_as_one_signal():
+    circuit = Circuit()
+    values, flag = circuit.one_of(5, is_choice=False), circuit.input(is_choice=False)
+    among = circuit.any_of(values[1:4])
+    solver = solving.CircuitSolver(circuit, lambda solver, bit: None, EffortMeter(1000))
+    assert solver.solve([solver.literal(target := circuit.both(among, flag))])
+    assert solver.justification([target]) == {among, flag}
+    assert circuit.as_inputs([among]) == {-values[0], -values[4]}
+    assert circuit.as_inputs([-among]) == {-each for each in values[1:4]}

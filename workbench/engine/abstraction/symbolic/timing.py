@@ -130,14 +130,17 @@ class SymbolicTime:
     def _can_be_guessed(self, time: TimeStamp) -> Signal:
         """Whether a timer of unknown length may end at that time. With the calendar alone it does not.
 
-        It can be taken to end before the other timers of the instant, so one of those has its deadline still.
+        After the calendar it can be taken to end before the other timers, so one of those has its deadline still.
         """
         if time.origin == OUTSIDE.origin or time.period is None:
             return YES
-        deadlines = (each for name in self.timers for each in self._encoding.value(deadline_of(name)).items())
-        return self._circuit.any_of(
-            where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time)
+        value = self._encoding.value
+        no_tick = self._circuit.all_of(
+            value(is_ripe(each.name))[True] for each in self._model.cone.steps if each.moment
         )
+        deadlines = (each for name in self.timers for each in value(deadline_of(name)).items())
+        due = (where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time))
+        return self._circuit.any_of((no_tick, *due))
 
     def _in_its_stretch(self, stamp: TimeStamp) -> Signal:
         """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""
