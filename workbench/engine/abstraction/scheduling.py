@@ -55,6 +55,7 @@ class _Problem:
         self._day: dict[str, Tree] = {}
         self._reading: dict[Origin, Tree] = {}
         self._turns: Tree = "0"
+        self._waited: Number = 0
 
     def add(self, state: AbstractState) -> None:
         step = state.step
@@ -85,7 +86,10 @@ class _Problem:
             return Schedule(self._instants, [0] * len(self._times), [], {})
         usual = [_equal(self._day[origin], time) for origin, time in USUAL_SUN.items() if origin in self._day]
         declared = self._unknowns | self._ranges
-        attempts = [(_GAPS[0], usual, declared), *((gap, [], declared) for gap in _GAPS[1:])]
+        # The longer a run is, the more time triggers can get in its way.
+        brief = _at_least(self._waited + (_GAPS[0] + 1) * len(self._times), self._times[-1])
+        likings = [(_GAPS[0], [*usual, brief]), (_GAPS[0], usual), *((gap, []) for gap in _GAPS[1:])]
+        attempts = [(gap, liked, declared) for gap, liked in likings]
         for gap, liked, unknowns in attempts + [(_GAPS[-1], [], self._unknowns)] * (declared != self._unknowns):
             pairs = zip(self._times, self._times[1:], strict=False)
             apart = [_at_least(later, ("sum", earlier, str(gap))) for earlier, later in pairs]
@@ -104,6 +108,7 @@ class _Problem:
         # A run that began on a moment of the calendar would have missed it.
         now = self._new(_REAL) if self._times else "1" if timing.current and timing.current.anchor else "0"
         self._times.append(now)
+        self._waited += state.step.elapsed or 0
         self._instants.append(Instant([], []))
         self._reading = {}
         # A timer that its cohort still has is not overdue, whether or not it has been cancelled since.

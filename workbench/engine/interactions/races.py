@@ -29,7 +29,7 @@ from workbench.model.refs import Ref
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
 _MOST_NAMED = 8
-_TURNS = Turn(0.5, symbolic=True, most_steps=6000), Turn(1.25, symbolic=True, most_steps=6000)
+_TURNS = tuple(Turn(scale, symbolic=True, most_steps=6000) for scale in (0.15, 0.4, 1.25))
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 

@@ -215,3 +215,11 @@ def test_a_cube_keeps_a_set_of_values_as_one_signal():
     assert solver.justification([target]) == {among, flag}
     assert circuit.as_inputs([among]) == {-values[0], -values[4]}
     assert circuit.as_inputs([-among]) == {-each for each in values[1:4]}
+
+
+def test_a_path_is_followed_at_a_time_of_day_that_suits_the_sun():
+    rules = (
+        rule("a", "every 30min", ON, "env.time_of_day >= 09:00 and env.since_sunset > 0"),
+        rule("b", "every 30min", f"{OFF}; wait 2min; {ON}"),
+    )
+    assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())

@@ -1,9 +1,11 @@
 """Follows a witness through the abstract graph, which keeps amounts and times exactly."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 
+from workbench.engine.abstraction.daytime import Anchor
 from workbench.engine.abstraction.evaluation import Valuation
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Timing
 from workbench.engine.abstraction.model import AbstractModel
@@ -12,9 +14,8 @@ from workbench.engine.abstraction.symbolic.following import distance, follow
 from workbench.engine.abstraction.symbolic.witnesses import WitnessStep
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.calendar import Origin
 from workbench.model.expressions import Number
-
-_MOST_ANCHORS = 3
 
 
 class GuidedGraph(AbstractGraph):
@@ -38,7 +39,7 @@ class GuidedGraph(AbstractGraph):
                 self._ticks.append(set())
         self._position = 0
         self._may_stray = False
-        self._anchors_left = 0
+        self._anchors = cache(self._anchors_for)
 
     def faults_on_the_way(self) -> Iterator[tuple[Fault, AbstractState]]:
         """Goes on from the state that is furthest along. Raises EffortError."""
@@ -46,7 +47,7 @@ class GuidedGraph(AbstractGraph):
         queue = [(0, 0, next(serials), each, False) for each in self.beginnings()]
         while queue:
             behind, cost, _, state, self._may_stray = heappop(queue)
-            self._position, self._anchors_left = -behind, _MOST_ANCHORS
+            self._position = -behind
             if self._position == len(self._witness) or (key := (behind, state.identity, self._may_stray)) in seen:
                 continue
             seen.add(key)
@@ -76,14 +77,23 @@ class GuidedGraph(AbstractGraph):
 
         A new cohort of the calendar begins only at a moment that the witness asks for.
         """
-        if timing.current and timing.current.anchor and elapsed is None:
-            wanted = self._ticks[self._position]
-            if not (
-                self._anchors_left and wanted and wanted.issubset(self.model.daytime.due_at(timing.current.anchor))
-            ):
-                return iter(())
-            self._anchors_left -= 1
+        anchor = timing.current and timing.current.anchor
+        if anchor and elapsed is None and anchor not in self._anchors(anchor.origin, self._position):
+            return iter(())
         return super()._tick(state, timing, elapsed, unsure)
+
+    def _anchors_for(self, origin: Origin, position: int) -> list[Anchor]:
+        """An early, a middle and a late moment that suit the witness. The sun may rule out some of them."""
+        daytime, wanted = self.model.daytime, self._ticks[position]
+
+        def suits(anchor: Anchor) -> bool:
+            daytime.place(case := Valuation({}), anchor)
+            return wanted.issubset(daytime.due_at(anchor)) and not distance(
+                self._evaluator, case, self._witness[position]
+            )
+
+        found = list(filter(suits, daytime.anchors(origin, self._timed_ticks))) if wanted else []
+        return [found[0], found[len(found) // 2], found[-1]] if found else []
 
     def _is_covered(self, before: AbstractState, after: AbstractState) -> bool:
         return False

@@ -68,33 +68,34 @@ class SymbolicSearch:
         while self._undecided and evaluator.effort < evaluator.most_effort:
             for fault in list(self._undecided):
                 with suppress(EffortError):
-                    found = self._decide(fault, share)
+                    yield from self._decide(fault, share)
                     del self._undecided[fault]
-                    yield from found
             share *= 2
         yield from ((fault, "undecided") for fault in self._undecided)
         if not self._undecided:
             yield from self._without_guesses(share)
 
-    def _decide(self, fault: Fault, share: int) -> list[tuple[Fault, AbstractState | Doubt]]:
+    def _decide(self, fault: Fault, share: int) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         if self._has_misled(fault) or not self._is_wanted(fault, False):
             self._possible.append(fault)
         elif witness := self._witness(self._violations[fault], share):
             found = self._followed(witness, fault)
+            yield found[0] if found else (fault, "spurious")
+            # This is not reached if the replay has run out of effort, so the next call tries again.
+            self._tries[fault.identity, False] += 1
             self._witnessed.append(fault)
             self._possible += [fault] if all(state.case.unsure for _, state in found) else []
-            return [found[0] if found else (fault, "spurious")]
-        return []
 
     def _without_guesses(self, share: int) -> Iterator[tuple[Fault, AbstractState]]:
         """Certain paths to the faults that are only possible so far. After this the search proves nothing."""
         self._avoids_guesses = True
         for fault in self._possible:
-            is_sought = self._is_wanted(fault, True) and not self._has_misled(fault)
+            is_due = self._model.precision.control or not self._is_wanted(fault, False)
+            is_sought = is_due and self._is_wanted(fault, True) and not self._has_misled(fault)
             with suppress(EffortError):
-                if is_sought and (self._model.precision.control or not self._is_wanted(fault, False)):
-                    witness = self._witness(self._violations[fault], share)
-                    yield from self._followed(witness, fault) if witness else ()
+                if is_sought and (witness := self._witness(self._violations[fault], share)):
+                    self._tries[fault.identity, True] += 1
+                    yield from self._followed(witness, fault)
 
     def _has_misled(self, fault: Fault) -> bool:
         """Whether paths to it, on any variable, have been of no use so often that a finer model is the better try."""
@@ -129,7 +130,6 @@ class SymbolicSearch:
 
     def _followed(self, witness: CubeWitness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model
-        self._tries[fault.identity, self._avoids_guesses] += 1
         with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
             for seen, state in GuidedGraph(model, model.roots, self._always, witness.steps()).faults_on_the_way():
                 if seen.identity == fault.identity:
