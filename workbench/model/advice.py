@@ -64,7 +64,11 @@ _FOR_REASONS: dict[Reason, str] = {
 }
 
 
-def advice_for(kind: str, in_home: bool = False) -> str:
+def advice_for(kind: str, in_home: bool = False, of_one_rule: bool = False) -> str:
+    if of_one_rule and kind == "state_conflict":
+        return (
+            "One event meets two of its triggers. Remove one, or choose the value by the state and not by the trigger."
+        )
     return (in_home and _IN_A_HOME.get(kind)) or _ADVICE.get(kind, "")
 
 

@@ -66,7 +66,8 @@ def statistics(project: Project, index: RuleIndex) -> Statistics:
         )
         sizes = list(Counter(group_keys(project.rules, links)).values())
     else:
-        sizes = list(map(len, partitioning(project)))
+        added = {rule.id for rule in project.rules if rule.origin or rule.passive}
+        sizes = [size for group in partitioning(project) if (size := len(set(group) - added))]
     pairs = len(index.entries) * (len(index.entries) - 1) // 2
     checked = min(pairs, sum(outcome.pairs for outcome in index.outcomes.values()))
     return Statistics(len(sizes), max(sizes, default=0), checked, pairs - checked)

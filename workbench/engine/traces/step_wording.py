@@ -1,6 +1,6 @@
 """What each step of a run says."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from workbench.engine.maude.encoding import Encoder, bindings_in, store_term
 from workbench.engine.maude.interpreter import evaluate, items
@@ -10,11 +10,12 @@ from workbench.ir.footprint import Footprint
 from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged
 from workbench.language.narration import show_elapsed, show_held
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
-from workbench.model.expressions import TRUE, Value
+from workbench.model.expressions import TRUE, UNSET, Value, Var
 from workbench.model.plain import Observation, PlainStep, flatten_plain
 from workbench.model.traces import Bindings, Move
 
 _FIRST_NOTE = 10**9  # Past the number of any variable.
+_OPEN_QUESTIONS = ("how ", "what ", "where ", "which ")
 _MOST_DEEDS = 12
 _STAGES = {
     "declined": "does not run, since its condition is false",
@@ -70,8 +71,13 @@ def tell(network: Network, move: Move, command: Command, store: Store) -> str:
         deeds[_MOST_DEEDS:] = [f"and {len(deeds) - _MOST_DEEDS} more"]
     has_started = any(isinstance(each, RunChanged) and each.stage == "started" for each, _ in passed)
     text = f"{titles[rule]} {', '.join(deeds) or ('runs' if has_started else 'goes on')}"
-    assumed = " and ".join(_assumptions(network, move.values))
-    return f"{text} (assuming that {assumed})" if assumed else text
+    reports = [_report(each.target, value) for each, value in passed if isinstance(each, Reported)]
+    text = ", ".join(reports) if reports and len(reports) == len(deeds) else text  # The world has no name.
+    return f"{text} ({guesses})" if (guesses := _guesses(network, move.values)) else text
+
+
+def _report(target: Var, value: Value) -> str:
+    return f"{show_variable(target)} becomes {show_value(value)}"
 
 
 def _deed(observation: Observation, value: Value, rule: str, titles: dict[str, str]) -> str:
@@ -93,10 +99,19 @@ def _deed(observation: Observation, value: Value, rule: str, titles: dict[str, s
     return ""
 
 
-def _assumptions(network: Network, values: Bindings) -> Iterable[str]:
-    unknowns = network.vocabulary.unknowns
-    told = ((unknowns[var], show_value(value)) for var, value in values if var in unknowns)
-    return dict.fromkeys(f"{shortened(text)} is {'false' if each == 'unset' else each}" for text, each in told)
+def _guesses(network: Network, values: Bindings) -> str:
+    """What the step takes the unknowns to be. Of one that is worded as an open question, a truth says nothing."""
+    unknowns, assumed, questions = network.vocabulary.unknowns, dict[str, None](), dict[str, None]()
+    for var, value in (each for each in values if each[0] in unknowns):
+        text, shown = unknowns[var], "false" if value == UNSET else show_value(value)
+        if text.startswith("whether "):
+            assumed[f"{'' if value == TRUE else 'it is not so that '}{shortened(text.removeprefix('whether '))}"] = None
+        elif text.startswith(_OPEN_QUESTIONS):
+            questions[shortened(text)] = None
+        else:
+            assumed[f"{shortened(text)} is {shown}"] = None
+    parts = ("assuming that", assumed), ("depending on", questions)
+    return "; ".join(f"{lead} {' and '.join(listed)}" for lead, listed in parts if listed)
 
 
 class _NotingEncoder(Encoder):

@@ -112,7 +112,7 @@ class FindingDetail(QWidget):
         shown, finding = project or self._shell.document.project, entry.finding
         advice = advice_for_undecided(entry.reason) if entry.reason else ""
         if finding and entry.category != "info":
-            advice = advice_for(finding.kind, shown.is_home)
+            advice = advice_for(finding.kind, shown.is_home, len({*finding.rules, *finding.elements}) == 1)
         self._advise(advice, _sources(entry, shown))
         self._held = entry.held
         self._answer.setVisible(shown.is_home and entry.reason == "unsupported" and bool(entry.held))

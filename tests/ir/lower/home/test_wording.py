@@ -3,6 +3,8 @@
 import pytest
 
 from tests.home_files import BUTTON, OFF, ON, automation, call, script, state, verified
+from tests.sketch import call as call_verifier
+from workbench.formats import home_assistant
 
 REMOTE = "{trigger: device, device_id: d, domain: zha, type: remote_button_short_press, subtype: left}"
 OCCASIONS = {
@@ -74,3 +76,13 @@ def test_a_pitfall_names_the_alias_and_describes_an_unknown_entity(pool, tmp_pat
     text = automation(BUTTON, f"{on}, {{delay: 600}}, {off}", "id: 0123abcd-4567-den, alias: Den, mode: restart")
     (finding,) = verified(text, pool, tmp_path).findings
     assert finding.message.endswith('in "Den" drops the run, which leaves a switch of the area den on.')
+
+
+def test_a_timeline_tells_what_the_world_does_without_naming_a_rule(pool, tmp_path):
+    low = "{trigger: numeric_state, entity_id: sun.sun, attribute: elevation, below: 0}"
+    (tmp_path / "home.yaml").write_text(automation("{trigger: sun, event: sunset}", ON) + automation(low, OFF))
+    project = home_assistant.read([tmp_path / "home.yaml"]).project
+    report = call_verifier(pool, "verify", project)
+    texts = [each.text for each in call_verifier(pool, "example", project, report.findings[0]).steps]
+    assert "sun.sun.elevation becomes -0.01 (depending on where the sun stands at sunset)" in texts
+    assert report.statistics.largest_partition == 2
