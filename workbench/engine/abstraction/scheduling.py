@@ -49,6 +49,7 @@ class _Problem:
         self._numbers = count()
         self._renamed: dict[str, str] = {}
         self._tests: list[Tree] = []
+        self._times_left: list[Tree] = []  # Of the timers that go on past an instant.
         self._times: list[Tree] = []
         self._deadlines: dict[str, Tree] = {}
         self._zeros: dict[Var, Tree] = {}  # When each clock was at zero.
@@ -89,8 +90,14 @@ class _Problem:
         # The longer a run is, the more time triggers can get in its way.
         brief = _at_least(self._waited + (_GAPS[0] + 1) * len(self._times), self._times[-1])
         likings = [(_GAPS[0], [*usual, brief]), (_GAPS[0], usual), *((gap, []) for gap in _GAPS[1:])]
-        attempts = [(gap, liked, declared) for gap, liked in likings]
-        for gap, liked, unknowns in attempts + [(_GAPS[-1], [], self._unknowns)] * (declared != self._unknowns):
+        in_time: list[Tree] = [("positive", each) for each in self._times_left]
+        attempts = [(gap, [*liked, *in_time], declared) for gap, liked in likings]
+        attempts += [(_GAPS[-1], in_time, self._unknowns)] * (declared != self._unknowns)
+        # A path may put off a timer past its end. The replay then lets it end, which often does no harm.
+        attempts += [(_GAPS[1], [brief, *(("neg", ("zero", each)) for each in self._times_left)], declared)] * bool(
+            in_time
+        )
+        for gap, liked, unknowns in attempts:
             pairs = zip(self._times, self._times[1:], strict=False)
             apart = [_at_least(later, ("sum", earlier, str(gap))) for earlier, later in pairs]
             try:
@@ -116,7 +123,10 @@ class _Problem:
         for name in (name for cohort in running for name, _ in cohort.timers):
             if (deadline := self._deadlines.get(name)) is not None:
                 is_due = name in timing.due or (state.step.action is not None and state.step.action.name == name)
-                self._tests.append(_equal(now, deadline) if is_due else ("positive", ("difference", deadline, now)))
+                if is_due:
+                    self._tests.append(_equal(now, deadline))
+                else:
+                    self._times_left.append(("difference", deadline, now))
         if timing.current and (anchor := timing.current.anchor):
             period = self._model.daytime.dials[anchor.origin].period
             turns = ("product", self._new(_WHOLE), str(period))

@@ -63,12 +63,15 @@ def test_a_cascade_through_a_script_names_it(pool, tmp_path):
     assert "changes the state of script.s, which starts" in finding.message
 
 
-def test_each_dropped_trigger_is_named(pool, tmp_path):
-    home, away = state("binary_sensor.a", "to: 'on', id: in"), state("binary_sensor.a", "to: 'off', id: out")
+@pytest.mark.parametrize(
+    ("entity", "there", "gone"), [("binary_sensor.a", "on", "off"), ("person.a", "home", "not_home")]
+)
+def test_each_dropped_trigger_is_named(entity, there, gone, pool, tmp_path):
+    home, away = state(entity, f"to: '{there}', id: in"), state(entity, f"to: '{gone}', id: out")
     arm, disarm = (call(f"switch.turn_{each}", "switch.alarm") for each in ("on", "off"))
     steps = f"{{if: {{condition: trigger, id: in}}, then: [{ON}, {disarm}], else: [{OFF}, {arm}]}}, {{delay: 120}}"
     (finding,) = verified(automation(f"{home}, {away}", steps), pool, tmp_path).findings
-    assert all(each in finding.message for each in ('to "on"', 'to "off"', "light.hall", "switch.alarm"))
+    assert all(each in finding.message for each in (f'to "{there}"', f'to "{gone}"', "light.hall", "switch.alarm"))
 
 
 def test_a_pitfall_names_the_alias_and_describes_an_unknown_entity(pool, tmp_path):
