@@ -93,23 +93,26 @@ class Coincidences:
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
-        groups: list[Arrivals] = []
+        lone: dict[object, tuple[Arrivals, list[Action]]] = {}  # Roots that lead to the same are looked at once.
         of_machines: Arrivals = defaultdict(list)  # They all start in one instant.
         for root in (each for each in roots if each in self._leading and each.kind != "summary"):
-            if root.moment:
-                for writer, arrival in self._on_the_calendar(root):
-                    by_origin[origin_of(root.moment)][writer].append(arrival)
+            reached = list(self._on_the_calendar(root) if root.moment else self._arrivals(root))
+            if root.moment or root.kind == "machine":
+                group = by_origin[origin_of(root.moment)] if root.moment else of_machines
             else:
-                groups += [] if root.kind == "machine" else [defaultdict(list)]
-                for writer, arrival in self._arrivals(root):
-                    (of_machines if root.kind == "machine" else groups[-1])[writer].append(arrival)
+                key = tuple((writer, each.offsets, each.demands) for writer, each in reached)
+                group, alike_roots = lone.setdefault(key, (defaultdict(list), []))
+                reached = [] if alike_roots else reached
+                alike_roots.append(root)
+            for writer, arrival in reached:
+                group[writer].append(arrival)
         alike: dict[object, list[Contest]] = defaultdict(list)
-        for arrivals in (*groups, of_machines, *by_origin.values()):
+        for arrivals, own in (*lone.values(), *((each, []) for each in (of_machines, *by_origin.values()))):
+            ordered = self._graph.in_order(own)
             for var, contests in self._contested(arrivals).items():
-                pairs = [each for each in contests if not each.one_rule]
-                parties = frozenset().union(*(each.parties for each in pairs))
+                parties = frozenset(writer.party for each in contests if not each.one_rule for writer in each.writers)
                 for each in contests:
-                    alike[var, each.one_rule or parties].append(each)
+                    alike[var, each.one_rule or parties].append(each._replace(roots=ordered) if len(own) > 1 else each)
         return (united(each, self._graph) for each in alike.values())
 
     def _contested(self, arrivals: Arrivals) -> dict[Var, list[Contest]]:
@@ -140,7 +143,7 @@ class Coincidences:
         if root in self._rivals:
             yield root, Arrival(root, _AT_ONCE)
         alike: dict[Demands, dict[tuple[str, Number | None], None]] = defaultdict(dict)
-        for link in root.links:
+        for link in (each for each in root.links if self._graph.actions[each.target] in self._leading):
             alike[link.demands if root.kind == "stimulus" else ()][link.target, link.delay] = None
         for demands, links in alike.items():
             for writer, offsets in self._reached_through(tuple(links)).items():
@@ -160,7 +163,7 @@ class Coincidences:
         """The writers that the links can lead to, each with the times at which they can."""
         if links not in self._reached:
             firsts = ((self._graph.actions[name], delay) for name, delay in links)
-            pending = [(each, _later(Offset(0), each, delay)) for each, delay in firsts if each in self._leading]
+            pending = [(each, _later(Offset(0), each, delay)) for each, delay in firsts]
             found: dict[Action, set[Offset]] = defaultdict(set)
             at_any_time = {False: 0, True: 0}  # The writers, as bits, by whether the waits on the way are fixed.
             for action, offset in pending:

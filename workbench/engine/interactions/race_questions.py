@@ -158,6 +158,8 @@ def contests_within_rules(system: System, indirect: Iterable[Contest]) -> Iterat
                 and are_compatible(one.demands, other.demands)
             ]
             met = dict.fromkeys(graph.actions[link.target] for pair in pairs for link in pair)
+            if not met:
+                continue
             writers = [each for each in graph.downstream(met) if each.rule == rule and each.kind != "summary"]
             roots = (
                 tuple(each for each in graph.upstream(group) if each.kind not in ("start", "resume"))
