@@ -176,3 +176,10 @@ def test_few_solvers_live_at_once_and_none_outlives_its_search(monkeypatch):
     assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
     assert len(made) > max(alive) == 3
     assert all(each.minisat is None for each in made)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("trigger", ["event e", "at 07:00", "every 1h"])
+def test_a_wait_of_unknown_length_may_end_together_with_another(trigger, symbolic):
+    rules = rule("a", trigger, f'wait unknown("a template"); {ON}'), rule("b", trigger, f"wait 60s; {OFF}")
+    assert races(home(*rules), symbolic) == ({PAIR: False}, set())

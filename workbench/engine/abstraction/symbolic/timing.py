@@ -67,9 +67,10 @@ class SymbolicTime:
         self.in_instant = self._circuit.all_of(-self.now[each] for each in _PHASES[1:])
         self._stamps = list(starts)
         self._is_open_to_guesses = cache(self._can_be_guessed)
-        # When a timer of unknown length ends by itself, the time is any of its cohort's.
-        vague = [each for each in starts if each.period is None]
-        self._any_time = dict(zip(vague, self._circuit.one_of(len(vague), True), strict=True)) if vague else {}
+        # When a timer of unknown length begins an instant, the time is any of its cohort's. It can join one that
+        # another timer has begun, but on the calendar it must come first, while that timer still has its deadline.
+        firsts = [each for each in starts if each.period is None or (self.guessed and each.origin != OUTSIDE.origin)]
+        self._any_time = dict(zip(firsts, self._circuit.one_of(len(firsts), True), strict=True)) if firsts else {}
         for register in (HAS_RUN, *(is_ripe(each.name) for each in model.cone.steps if each.timer or each.moment)):
             self._declare(register, [False, True])
 
@@ -96,7 +97,8 @@ class SymbolicTime:
                 for time in self._stamps:
                     times[time].append(both(both(where, now[time]), self._is_open_to_guesses(time)))
                 for time, is_chosen in self._any_time.items():
-                    times[time].append(both(both(where, is_chosen), now["deadline"]))
+                    begins = (where, is_chosen, now["deadline"], self._is_open_to_guesses(time))
+                    times[time].append(self._circuit.all_of(begins))
             else:
                 where = both(where, self._in_its_stretch(deadline))
                 times[deadline].append(both(where, now["deadline"]))
