@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.sketch import call, found, project, rule, verified
+from tests.sketch import call, found, project, rule, variable, verified
 from workbench.language.parsing import parse_triggers
 
 
-def caller(name, on, then, when="", agent="bot"):
-    return rule(name, when, then, agent=agent, on=parse_triggers(on))
+def caller(name, on, then, when="", agent="bot", **fields):
+    return rule(name, when, then, agent=agent, on=parse_triggers(on), **fields)
 
 
 FIRST = caller("a", "event e", "call dose(ml = 1)")
@@ -37,3 +37,32 @@ def test_different_arguments_at_one_instant_conflict(pool, second):
 )
 def test_other_calls_do_not(pool, second):
     assert found(verified(pool, project(FIRST, second))) == [("no_jurisdiction_list",)]
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize("last", ["1", "s.n"])
+def test_a_later_call_does_not_take_back_an_earlier_one(pool, is_first, last):
+    twice = caller("b", "event e", f"call dose(ml = 2); call dose(ml = {last}); call dose(ml = {last})", "s.n == 1")
+    report = verified(pool, project(twice, FIRST) if is_first else project(FIRST, twice))
+    (finding,) = (each for each in report.findings if each.kind == "tool_call_conflict")
+    assert dict(zip(finding.rules, (each.data for each in finding.values), strict=True)) == {"a": 1, "b": 2}
+
+
+def test_the_same_call_twice_agrees_with_it(pool):
+    twice = caller("b", "event e", "call dose(ml = s.n); call dose(ml = 1)", "s.n == 1")
+    assert verified(pool, project(FIRST, twice, variable("s.n", "integer"))).status == "clean"
+
+
+@pytest.mark.parametrize("writes", [("", ""), ("a.x := 1; ", "a.x := 2; ")])
+def test_priority_settles_no_conflict_of_calls(pool, writes):
+    first = caller("a", "event e", f"{writes[0]}call dose(ml = 1)", priority=5)
+    second = caller("b", "event e", f"{writes[1]}call dose(ml = 2)")
+    report = verified(pool, project(first, second, priority_arbitrates=True))
+    assert [each.kind for each in report.findings if each.blocks] == ["tool_call_conflict"]
+
+
+@pytest.mark.parametrize("kinds", [("tool_call_conflict", "state_conflict"), ("state_conflict", "tool_call_conflict")])
+def test_a_kind_that_is_turned_down_does_not_hide_the_other(pool, kinds):
+    rules = (caller(name, "event e", f"call dose(ml = {n}); pump.rate := {n}") for name, n in (("a", 1), ("b", 2)))
+    report = verified(pool, project(*rules, severities=((kinds[0], "warning"),)))
+    assert [each.kind for each in report.findings if each.blocks] == [kinds[1]]

@@ -75,7 +75,9 @@ class System:
     def blocks_every_race(self) -> bool:
         """Whether each race is an error that stands. Otherwise what follows from one has to be found too."""
         lowered = {kind for kind, severity in self.project.settings.severities if severity != "error"}
-        return not self.project.accepted and lowered.isdisjoint(("state_conflict", "env_conflict"))
+        return not self.project.accepted and lowered.isdisjoint(
+            ("state_conflict", "env_conflict", "tool_call_conflict")
+        )
 
     @cached_property
     def guessed_timers(self) -> set[Action]:

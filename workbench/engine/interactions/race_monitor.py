@@ -59,6 +59,8 @@ class RaceMonitor(Monitor):
         self._targets = targets
         self._one_rule = one_rule
         self._cells: dict[tuple[Var, Ref], tuple[Var, Var]] = {}  # The manner of the write, and its value.
+        # No call replaces an earlier one. Of different values for an argument, one besides the last is enough to keep.
+        self._spares: dict[tuple[Var, Ref], Var] = {}
         self._computed: dict[Var, list[Var]] = defaultdict(list)
         self._manners: dict[tuple[Var, Ref], set[str]] = defaultdict(set)
         self._toggled: dict[tuple[Var, Ref], set[Expr]] = defaultdict(set)  # The values between which it toggles.
@@ -97,6 +99,9 @@ class RaceMonitor(Monitor):
         if isinstance(observation, Pushed):
             return [Write(manner, constant(_manner_of(observation))), *self._noted(observation)]
         noted: PlainStep = Write(manner, constant(observation.manner))
+        if spare := self._spares.get((observation.target, observation.party)):
+            kept = branch(Compare("differs", value, observation.value), [Write(spare, value)])
+            noted = branch(Compare("==", manner, _UNWRITTEN), [Write(spare, observation.value), noted], [kept])
         if observation.manner != "sets":  # After a write of another manner, it commutes with nothing.
             is_alike = any_of(Compare("==", manner, each) for each in (_UNWRITTEN, constant(observation.manner)))
             noted = branch(is_alike, [noted], [Write(manner, constant("sets"))])
@@ -137,12 +142,22 @@ class RaceMonitor(Monitor):
         }
 
     def cells_of_target(self) -> list[tuple[Var, Var]]:
-        return [cells for (var, _), cells in self._cells.items() if var in self._targets]
+        """Each value that is kept of the targets, with the manner of its write."""
+        keys = (key for key in self._cells if key[0] in self._targets)
+        return [(self._cells[key][0], value) for key in keys for value in self._values_of(*key)]
 
     def values(self, fault: Fault) -> tuple[Var, ...]:
+        """A value of each party, in as many pairs as may disagree."""
         assert fault.variable is not None
-        cells = [self._cells[fault.variable, party] for party in fault.parties]
-        return tuple(manner if fault.manner == "pushes" else value for manner, value in cells)
+        if fault.manner == "pushes":
+            return tuple(self._cells[fault.variable, party][0] for party in fault.parties)
+        return tuple(each for pair in self._pairs(fault.variable, *fault.parties) for each in pair)
+
+    def _values_of(self, var: Var, party: Ref) -> list[Var]:
+        return [self._cells[var, party][1], *filter(None, [self._spares.get((var, party))])]
+
+    def _pairs(self, var: Var, ours: Ref, theirs: Ref) -> Iterator[tuple[Var, Var]]:
+        return product(self._values_of(var, ours), self._values_of(var, theirs))
 
     def _noted(self, request: Requested | Pushed) -> list[PlainStep]:
         flag = self._has_written.get(request.party) if request.target in self._targets else None
@@ -159,6 +174,9 @@ class RaceMonitor(Monitor):
             self.transient |= {manner: _UNWRITTEN, value: _NOTHING}
             if is_numeric(var, self._system.network.declarations):
                 self._system.network.declarations[value] = Variable(value, "number")
+            if is_argument(var) and not self._one_rule:
+                self._spares[var, party] = spare = Var(value.scope, value.owner, f"spare {var!r}")
+                self.transient[spare] = _NOTHING
         manners = self._manners[var, party]
         manners.add(_manner_of(request))
         manners.update(["sets"] if len(manners) > 1 and not manners.isdisjoint(("adds", "toggles")) else [])
@@ -211,7 +229,7 @@ class RaceMonitor(Monitor):
         if manners == {"raises", "lowers"}:
             yield race(self._system, (ours, theirs), var, "pushes"), constant(True)
         elif manners != {"adds"} and manners.isdisjoint(("raises", "lowers")):
-            test = Compare("differs", self._cells[var, ours][1], self._cells[var, theirs][1])
+            test = any_of(Compare("differs", *pair) for pair in self._pairs(var, ours, theirs))
             cancels = manners == {"toggles"} and len(self._toggled[var, ours] | self._toggled[var, theirs]) <= 2
             fault = race(self._system, (ours, theirs), var, "toggles" if cancels else "clash")
             roots = (*self._races_at_root(var, ours, theirs), *self._races_at_root(var, theirs, ours))
@@ -228,7 +246,12 @@ class RaceMonitor(Monitor):
 
 
 def race(system: System, parties: tuple[Ref, ...], var: Var, manner: str = "clash") -> Fault:
-    return Fault(parties, var, manner, system.grades_races_apart)
+    return Fault(parties, var, manner, system.grades_races_apart or is_argument(var))
+
+
+def is_argument(var: Var | None) -> bool:
+    """Whether the variable stands for an argument of a tool."""
+    return var is not None and var.scope == "hidden"
 
 
 def has_automation(system: System, fault: Fault) -> bool:
@@ -238,8 +261,8 @@ def has_automation(system: System, fault: Fault) -> bool:
 
 
 def is_arbitrated(system: System, fault: Fault) -> bool:
-    """Whether priority settles the clash."""
-    if not system.project.settings.priority_arbitrates:
+    """Whether priority settles the clash. It stops no call."""
+    if not system.project.settings.priority_arbitrates or is_argument(fault.variable):
         return False
     rules = [system.rules.get(each.id) if each.kind == "rule" else None for each in fault.parties]
     return len({each.priority for each in rules if each}) > 1

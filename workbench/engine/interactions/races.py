@@ -9,7 +9,7 @@ from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion, written
-from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated, race
+from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated, is_argument, race
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
 from workbench.engine.interactions.shares import dealt
 from workbench.ir.coincidence import Coincidences, Contest, united
@@ -150,6 +150,8 @@ class Races:
         ]
 
     def _keep(self, fault: Fault, shown: Shown, contest: Contest) -> None:
+        pairs = list(zip(shown.values[::2], shown.values[1::2], strict=True))
+        shown = Shown(shown.example, next((each for each in pairs if each[0] != each[1]), pairs[0]), shown.unknowns)
         if not shown.unknowns:
             self._report(fault, shown, contest)
         if not shown.unknowns or fault.identity not in self._found:
@@ -182,7 +184,7 @@ class Races:
         assert fault.variable is not None
         if fault.manner == "toggles":
             return "redundant"
-        if fault.variable.scope == "hidden":  # The argument of a tool.
+        if is_argument(fault.variable):
             return "tool_call_conflict"
         rules = self._system.project.rules if self._system.project.effects else ()
         own = (
@@ -215,7 +217,7 @@ class Races:
                 else f"{first} and {second} both toggle {name}"
             )
             told = f"{both}, so it ends up as it was."
-        elif variable.scope == "hidden":
+        elif is_argument(variable):
             told = f"{first} calls {variable.name} with {ours} and {second} calls it with {theirs} at the same instant."
         elif is_one_rule:
             runs = f"one run sets {name} to {ours} and the other to {theirs}"
@@ -241,7 +243,7 @@ class Races:
         assert fault.variable is not None
         parties = frozenset(each for each in fault.parties if each != earlier_run(each))
         contested = () if fault.is_per_variable else self._contested[parties]
-        names = dict.fromkeys(name(var) for var in contested if not is_stand_in(var.owner))
+        names = dict.fromkeys(name(var) for var in contested if not (is_stand_in(var.owner) or is_argument(var)))
         return [each for each in names if each != name(fault.variable)]
 
     def _is_reversed(self, fault: Fault, contest: Contest) -> bool:
