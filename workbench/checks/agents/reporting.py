@@ -27,7 +27,7 @@ def in_authors_terms(project: Project, report: Report) -> Report:
         rules = tuple(rule for rule in finding.rules if rule in own)
         if obligation := next(filter(None, map(demanded.get, finding.elements)), None):
             findings += [_breach(obligation, finding)] if finding.kind == "property_violated" else []
-        elif finding.variable and finding.variable.scope in BOOKKEEPING:
+        elif finding.kind != "loop" and finding.variable and finding.variable.scope in BOOKKEEPING:
             continue
         elif finding.kind == "vacuous" and finding.elements[0] in over_calls and _NO_VARIABLE in finding.message:
             findings.append(

@@ -12,12 +12,26 @@ from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.rule_findings import review
 from workbench.ir.lower.agents.callers import Caller, Cast, is_set
 from workbench.language.printing import quote
-from workbench.model.expressions import APPROVAL_TESTS, Predicate, Var, all_of, conjuncts
+from workbench.model.events import Becomes
+from workbench.model.expressions import APPROVAL_TESTS, TRUE, And, Expr, Not, Or, Predicate, Var, all_of, any_of
 from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
 from workbench.model.rules import Rule
-from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Step, ToolCall, blocks_of
+from workbench.model.steps import (
+    HIGH_IMPACT,
+    Approval,
+    Await,
+    Branch,
+    Delay,
+    Grant,
+    Revoke,
+    Step,
+    ToolCall,
+    While,
+    blocks_of,
+    flatten,
+)
 from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
 from workbench.workers.threads import in_thread
@@ -76,8 +90,38 @@ def _outline(caller: Caller, cast: Cast) -> Rule:
     if caller.rule is None:
         return Rule(caller.title, then=steps, agent=caller.agent)
     rule = caller.rule
-    tests = (each for each in conjuncts(rule.when) if isinstance(each, Predicate) and each.name not in APPROVAL_TESTS)
-    return Rule(rule.id, all_of(tests), steps, agent=rule.agent, priority=rule.priority, authority=rule.authority)
+    when = _outlined_condition(rule)
+    return Rule(rule.id, when, steps, agent=rule.agent, priority=rule.priority, authority=rule.authority)
+
+
+def _outlined_condition(rule: Rule) -> Expr:
+    """What the rule's triggers and condition ask of its tenant. Each other test may hold or fail.
+
+    What a trigger has found may have changed by the time of a grant, and so may the condition after a wait or a
+    `revoke`. A grant then still enables the rule, and the rule's own grants need no more than its authority.
+    """
+    flags: dict[object, Expr] = {}
+
+    def free(test: object) -> Expr:
+        return flags.setdefault(test, is_set(Var("env", "", f"test {len(flags)} of {rule.id}")))
+
+    def outlined(test: Expr, is_past: bool = False) -> Expr:
+        if isinstance(test, And | Or):
+            return type(test)(tuple(outlined(each, is_past) for each in test.operands))
+        if isinstance(test, Not):
+            return Not(outlined(test.operand, is_past))
+        if isinstance(test, Predicate) and test.name not in APPROVAL_TESTS:
+            return free(test) if is_past and not test.name.startswith("authority") else test
+        return test if test == TRUE else free(test)
+
+    def now_or_earlier(test: Expr) -> Expr:
+        return any_of(dict.fromkeys([outlined(test), outlined(test, is_past=True)]))
+
+    triggers = [now_or_earlier(each.condition) if isinstance(each, Becomes) else free(each) for each in rule.on]
+    interruptions = (Approval | Await | Delay | While | Revoke) if rule.is_automation else Revoke
+    may_lapse = any(isinstance(step, interruptions) for step in flatten(rule.then))
+    when = now_or_earlier(rule.when) if may_lapse else outlined(rule.when)
+    return all_of([any_of(triggers), when]) if triggers else when
 
 
 def _about_machine(finding: Finding, machine: Caller) -> Finding:

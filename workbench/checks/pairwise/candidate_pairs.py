@@ -75,8 +75,8 @@ def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
     live = [(entry, target) for entry, target in setters if entry.shape.fires]
     if len(setters) > 1:
         if var.scope == "capability":
-            yield from _grants(setters)
-        elif len(live) > 1 and var.scope != "ledger":
+            yield from _grants(var, [entry for entry, _ in setters])
+        if len(live) > 1 and var.scope != "ledger":
             yield from _collisions(var, live, arbitrates)
         yield from _repeats(var, [entry for entry, _ in live])
     if usage.readers and live:
@@ -91,11 +91,12 @@ def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
             yield Pairing("authority_escalation", "escalates", givers, takers)
 
 
-def _grants(setters: list[tuple[ShapedRule, WriteTarget]]) -> Iterator[Pairing]:
-    for tied in _groups([(entry, None) for entry, _ in setters], _priority):
+def _grants(var: Var, setters: list[ShapedRule]) -> Iterator[Pairing]:
+    positions = ((entry, entry.variables.index(var)) for entry in setters)
+    givers: list[Member] = [(entry, entry.shape.grants[at]) for entry, at in positions if at in entry.shape.grants]
+    for tied in _groups([(entry, None) for entry, _ in givers], _priority):
         yield Pairing("capability_shadowing", "shadows", Side(tied, _anywhere))
-    shaped = Side([(entry, target.label) for entry, target in setters], _anywhere)
-    yield Pairing("pack_tool_composition_mismatch", "reshapes", shaped)
+    yield Pairing("pack_tool_composition_mismatch", "reshapes", Side(givers, _anywhere))
 
 
 def _collisions(var: Var, live: list[tuple[ShapedRule, WriteTarget]], arbitrates: bool) -> Iterator[Pairing]:

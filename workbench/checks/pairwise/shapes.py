@@ -15,7 +15,7 @@ from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Branch, Write
 from workbench.workers.conflicts import Answer, ConflictQuestion, NumberedRule, numbered
 
-Role: TypeAlias = Literal["write", "effect", "argument", "grant"]
+Role: TypeAlias = Literal["write", "effect", "argument"]
 
 
 class WriteTarget(Struct, frozen=True, gc=False):
@@ -37,6 +37,7 @@ class RuleShape:
         self.fires = True  # Until Maude says otherwise.
         self.needs: Number = self.outline.authority
         self.targets: dict[int, WriteTarget] = {}
+        self.grants: dict[int, str | None] = {}  # The shape of each capability. None stands for several.
         self._find_targets(physical)
         self.has_effects = any(target.role == "effect" for target in self.targets.values())
         self.steps_read = any(variables_of(self.outline.then, targets=False))
@@ -65,10 +66,9 @@ class RuleShape:
                 elif isinstance(step, Argument):
                     label = step.value if isinstance(step.value, Value) else None
                     self._set(step.key, "argument", label, replaces=False)
-        for step in flatten_plain(self.outline.then):
-            if isinstance(step, Granted):
-                known = self.targets[int(step.capability.name)]
-                self._set(step.capability, "grant", step.shape, replaces=known.role != "grant")
+                elif isinstance(step, Granted):
+                    position = int(step.capability.name)
+                    self.grants[position] = step.shape if self.grants.get(position, step.shape) == step.shape else None
 
     def _set(self, var: Var, role: Role, label: Hashable | None, replaces: bool) -> None:
         position = int(var.name)

@@ -1,0 +1,66 @@
+"""Grants and revocations, in level-triggered rules and in automations."""
+
+import pytest
+
+from tests.policies import acts, policy
+from tests.sketch import call, found, verified
+
+HAS_X, HAS_Y = "capability_granted(x)", "capability_granted(y)"
+NO_CASCADES = (("agent_loop_cascade", "info"),)
+
+
+def errors(pool, *rules, **settings):
+    report = verified(pool, drawn := policy(*rules, severities=NO_CASCADES, **settings))
+    assert not report.unverified
+    blocking = [each for each in report.findings if each.blocks]
+    assert all(call(pool, "example", drawn, each) for each in blocking)
+    return [(each.kind, *sorted(each.rules)) for each in blocking]
+
+
+def escalations(pool, *rules):
+    return found(verified(pool, policy(*rules)), "authority_escalation")
+
+
+@pytest.mark.parametrize(
+    "taker",
+    [
+        acts("b", "", "call t()", on=f"{HAS_X} becomes true", authority=4),
+        acts("b", "", "call t()", on=f"{HAS_X} and authority_at_least(4) becomes true"),
+        acts("b", f"{HAS_X} or s.urgent", "call t()", authority=4),
+        acts("b", f"not (s.quiet or not {HAS_X})", "wait 1s; call t()", on="event f", authority=4),
+        acts("b", f"{HAS_X} and (authority_at_least(4) or authority_at_least(5))", "call t()"),
+    ],
+)
+def test_an_automation_escalates_wherever_its_grant_is_tested(pool, taker):
+    assert escalations(pool, acts("a", "", "grant x", on="event e", authority=1), taker) == [
+        ("authority_escalation", "a", "b")
+    ]
+    assert not escalations(pool, acts("a", "", "grant x", on="event e", authority=4), taker)
+
+
+@pytest.mark.parametrize(
+    ("then", "escalates"), [("grant x", False), ("wait 1h; grant x", True), ("revoke y; grant x", True)]
+)
+def test_the_condition_of_a_grant_may_have_lapsed(pool, then, escalates):
+    giver = acts("a", HAS_Y, then, on="event e", authority=1)
+    assert bool(escalations(pool, giver, acts("b", f"{HAS_X} and not {HAS_Y}", "call t()", authority=4))) == escalates
+
+
+def test_a_grant_conflicts_with_a_revocation_that_it_meets(pool):
+    giver = acts("a", "s.t > 5", "grant x")
+    assert errors(pool, giver, acts("b", "s.t > 3", "revoke x")) == [("state_conflict", "a", "b")]
+    assert errors(pool, giver, acts("b", "s.t < 3", "revoke x")) == []
+    assert errors(pool, giver, acts("b", "s.t > 3", "revoke x", priority=9), priority_arbitrates=True) == []
+
+
+def test_a_grant_and_a_revocation_can_loop(pool):
+    rules = acts("a", f"not {HAS_X}", "grant x"), acts("b", HAS_X, "revoke x")
+    assert errors(pool, *rules) == [("loop", "a", "b")]
+
+
+def test_automations_can_loop_through_their_tests_of_calls(pool):
+    rules = (
+        acts("a", "", "call pong()", on="calls(ping since pong) >= 1 becomes true"),
+        acts("b", "", "call ping()", on="calls(pong since ping) >= 1 becomes true; event start"),
+    )
+    assert errors(pool, *rules) == [("loop", "a", "b")]
