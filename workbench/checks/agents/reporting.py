@@ -21,13 +21,14 @@ def in_authors_terms(project: Project, report: Report) -> Report:
     """Turns broken obligations into findings of their own kinds, and drops what is only about the bookkeeping."""
     demanded = {Ref("property", each.title): each for each in obligations(project, Cast(project))}
     own = {rule.id for rule in project.rules}
+    automations = {rule.id for rule in project.rules if rule.is_automation}
     over_calls = {Ref("property", each.id) for each in project.properties if any(map(is_call_test, parts_of(each)))}
     findings = []
     for finding in report.findings:
         rules = tuple(rule for rule in finding.rules if rule in own)
         if obligation := next(filter(None, map(demanded.get, finding.elements)), None):
             findings += [_breach(obligation, finding)] if finding.kind == "property_violated" else []
-        elif finding.kind != "loop" and finding.variable and finding.variable.scope in BOOKKEEPING:
+        elif _is_about_bookkeeping(finding, automations):
             continue
         elif finding.kind == "vacuous" and finding.elements[0] in over_calls and _NO_VARIABLE in finding.message:
             findings.append(
@@ -44,6 +45,13 @@ def in_authors_terms(project: Project, report: Report) -> Report:
         properties=tuple(each for each in report.properties if Ref("property", each.id) not in demanded),
         unverified=tuple(replace(each, rules=tuple(filter(own.__contains__, each.rules))) for each in undecided),
     )
+
+
+def _is_about_bookkeeping(finding: Finding, automations: set[str]) -> bool:
+    """A level-triggered rule calls again and again by design. Automations that start each other by calls do not."""
+    if finding.kind == "loop" and not automations.isdisjoint(finding.rules):
+        return False
+    return finding.variable is not None and finding.variable.scope in BOOKKEEPING
 
 
 def obligation_behind(project: Project, finding: Finding) -> str | None:

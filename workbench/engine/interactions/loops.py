@@ -28,7 +28,7 @@ from workbench.ir.lower.fifo_queue import OVERFLOW
 from workbench.ir.observations import TimerStarted, Woken
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
-from workbench.model.expressions import Compare, Number, Value, Var
+from workbench.model.expressions import BOOKKEEPING, Compare, Number, Value, Var
 from workbench.model.outcomes import Proved, Shown
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -290,7 +290,8 @@ class Loops:
         ledger, parties = self._ledger, self._parties(actions)
         names = {each.name for each in actions}
         causes = (link.cause for each in actions for link in each.links if link.target in names)
-        variable = next((each for each in causes if isinstance(each, Var)), None)
+        variables = (each for each in causes if isinstance(each, Var))
+        variable = min(variables, key=lambda var: var.scope in BOOKKEEPING, default=None)
         if all(each.kind == "resume" for each in actions) and len(parties) == 1:
             deed = "repeats its steps without a wait"
         else:
