@@ -4,6 +4,7 @@ import pytest
 
 from tests.policies import acts, policy
 from tests.sketch import call, found, verified
+from workbench.model.tools import Tenant
 
 HAS_X, HAS_Y = "capability_granted(x)", "capability_granted(y)"
 NO_CASCADES = (("agent_loop_cascade", "info"),)
@@ -64,3 +65,34 @@ def test_automations_can_loop_through_their_tests_of_calls(pool):
         acts("b", "", "call ping()", on="calls(pong since ping) >= 1 becomes true; event start"),
     )
     assert errors(pool, *rules) == [("loop", "a", "b")]
+
+
+def test_a_declared_level_does_not_hide_what_a_condition_needs(pool):
+    taker = acts("b", f"{HAS_X} and (authority_at_least(4) or not (s.off or not authority_at_least(5)))", "call t()")
+    for level, expected in ((3, [("authority_escalation", "a", "b")]), (4, [])):
+        giver = acts("a", "s.go", "grant x", authority=level)
+        assert escalations(pool, giver, taker, Tenant("acme", authority=5)) == expected
+
+
+@pytest.mark.parametrize("others", [0, 7])
+@pytest.mark.parametrize(
+    ("when", "then", "needed", "escalates"),
+    [
+        ("s.go", "call ping()", "calls(ping) >= 3", True),
+        ("calls(ping) < 3", "call ping()", "calls(ping) >= 3", True),
+        ("calls(ping) < 2", "call ping()", "calls(ping) >= 3", False),
+        ("s.go", "if s.slow { call ping() }", "not called(ping)", True),
+        ("s.go", "call ping()", "not called(ping)", False),
+        ("s.go", "call ping()", "calls(ping per 1min) >= 3", True),
+    ],
+)
+def test_the_calls_beside_a_grant_count_as_they_are_made(pool, when, then, needed, escalates, others):
+    rules = (
+        acts("a", when, f"{then}; grant x", authority=1),
+        acts("b", f"{HAS_X} and {needed}", "call t()", authority=4),
+    )
+    givers = (acts(f"g{n}", "s.go", "grant x", authority=4, priority=n + 2) for n in range(others))
+    takers = (acts(f"t{n}", HAS_X, f"call t{n}()") for n in range(others))
+    report = verified(pool, drawn := policy(*rules, *givers, *takers))
+    assert found(report, "authority_escalation") == [("authority_escalation", "a", "b")] * escalates
+    assert all(call(pool, "example", drawn, each) for each in report.findings if each.kind == "authority_escalation")

@@ -167,6 +167,7 @@ def _outcome(var: Var, upward: bool, entry: ShapedRule) -> list[Box]:
         entry.variables[position]: target.label if target.always and isinstance(target.label, Value) else None
         for position, target in entry.shape.targets.items()
     }
+    writes |= {each: None for each in writes if each.scope == "ledger"}  # Their labels only stand for their values.
     extra: Box = {(var, "authority"): (point(number(entry.shape.needs)), math.inf)} if upward else {}
     if (value := writes[var]) is not None:
         extra[var, "number" if value.is_number else "other"] = (point(value), point(value))

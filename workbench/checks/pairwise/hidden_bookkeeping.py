@@ -1,7 +1,7 @@
 """Hides the bookkeeping of calls and approvals from the checks of pairs, which follow every path through a rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import count
 
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, number
@@ -9,8 +9,8 @@ from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Step, Write, blocks_of, flatten, rewrite_steps, with_blocks
 
 
-def without_bookkeeping(rule: Rule) -> tuple[Step, ...]:
-    """The rule's steps with every write of a ledger variable replaced by one last write that stands for them.
+def without_bookkeeping(rule: Rule, exact: Container[Var] = ()) -> tuple[Step, ...]:
+    """The rule's steps with the writes of each ledger variable, but the `exact` ones, replaced by one last write.
 
     The findings about those variables are not reported. The last write only tells the search for loops whether the
     rule adds to the variable, resets it, or may do either.
@@ -19,6 +19,7 @@ def without_bookkeeping(rule: Rule) -> tuple[Step, ...]:
     if not rule.agent:
         return steps
     writes = [step for step in flatten(steps) if isinstance(step, Write) and step.target.scope == "ledger"]
+    writes = [step for step in writes if step.target not in exact]
     if not writes:
         return steps
     written: dict[Var, dict[Write, None]] = defaultdict(dict)

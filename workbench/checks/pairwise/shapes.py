@@ -171,10 +171,12 @@ class RuleShapes:
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
-        outline = NumberedRule(when, plain.steps(without_bookkeeping(rule)), rule.priority, rule.authority)
+        steps = without_bookkeeping(rule)
+        outline = NumberedRule(when, plain.steps(steps), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
         authority = numbering.get(Var("authority", rule.agent.tenant, "")) if rule.agent else None
-        key = (outline, declarations, authority, plain.physical, *[var.scope for var in numbering])
+        hidden = () if steps is rule.then else (rule.agent, rule.then)  # A question about a pair may go back to them.
+        key = (outline, declarations, authority, plain.physical, hidden, *[var.scope for var in numbering])
         shape = self.known.get(key)
         if shape is None:
             level = int(authority.name) if authority else None
@@ -183,15 +185,27 @@ class RuleShapes:
         return ShapedRule(rule, shape, tuple(numbering), plain.unknowns)
 
     def question(self, first: ShapedRule, second: ShapedRule) -> ConflictQuestion:
-        numbering = VariablePositions({var: numbered(position) for position, var in enumerate(first.variables)})
-        rule, plain = second.rule, Plain(self.vocabulary, second.rule.id, second.rule.agent, numbering.__getitem__)
-        outlines = (
-            replace(first.shape.outline, authority=first.shape.needs),
-            NumberedRule(
-                plain.condition(self.vocabulary.assuming(rule.when, rule.then)),
-                plain.steps(without_bookkeeping(rule)),
-                rule.priority,
-                second.shape.needs,
-            ),
-        )
+        """The question about a pair. Positions past the variables of the two are those of their bookkeeping."""
+        variables = first.variables_with(second)
+        numbering = VariablePositions({var: numbered(position) for position, var in enumerate(variables)})
+
+        def outline(entry: ShapedRule, other: ShapedRule) -> NumberedRule:
+            rule, exact = entry.rule, _bookkeeping_in_cascades(entry, other)
+            if entry is first and not exact:
+                return replace(entry.shape.outline, authority=entry.shape.needs)
+            plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
+            when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
+            return NumberedRule(when, plain.steps(without_bookkeeping(rule, exact)), rule.priority, entry.shape.needs)
+
+        outlines = outline(first, second), outline(second, first)
         return ConflictQuestion("together", outlines, len(numbering), numbering.declarations(self.vocabulary))
+
+
+def _bookkeeping_in_cascades(cause: ShapedRule, effect: ShapedRule) -> set[Var]:
+    """The ledger variables that have a say in whether the other writes of one rule enable the other."""
+    if not cause.rule.agent:
+        return set()
+    written = {cause.variables[position] for position in cause.shape.targets}
+    passed = written.intersection(effect.variables[: effect.shape.watched])
+    ledger = {var for var in passed if var.scope == "ledger"}
+    return ledger if ledger < passed else set()

@@ -143,7 +143,7 @@ def _shown(condition: Expr, entry: ShapedRule) -> str:
 
 
 def _witness(hit: Hit, variables: Sequence[Var]) -> Bindings:
-    return tuple([(variables[position], value) for position, value in hit.witness])
+    return tuple([(variables[position], value) for position, value in hit.witness if position < len(variables)])
 
 
 def _own_witness(entry: ShapedRule) -> Bindings:

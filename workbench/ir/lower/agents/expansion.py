@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from functools import partial
 from itertools import chain
 from math import ceil
@@ -17,13 +18,14 @@ from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
     FALSE,
     TRUE,
+    And,
     Calls,
     Expr,
     Not,
+    Or,
     Predicate,
     Var,
     all_of,
-    conjuncts,
     number,
     walk,
 )
@@ -116,7 +118,7 @@ class AgentExpansion:
             when = all_of([when, Predicate("authority_at_least", tenant, (number(rule.authority),))])
         on = rewrite_triggers(rule.on, partial(self._readings.node, tenant=tenant))
         self._readings.note_uses(expressions_of(on))
-        needs = max([rule.authority, *_levels_tested(when)]) if project.tenants else rule.authority
+        needs = max(rule.authority, _least_level(when)) if project.tenants else rule.authority
         when, then = self._readings.expression(when, tenant), self._steps_read(rule.then, tenant)
         return replace(rule, on=on, when=when, then=then, authority=needs)
 
@@ -222,14 +224,19 @@ def _nodes(rule: Rule) -> Iterator[Expr]:
     return (node for each in rule_expressions(rule) for node in walk(each))
 
 
-def _levels_tested(condition: Expr) -> Iterator[int]:
-    """The levels of authority that a condition asks for.
+def _least_level(condition: Expr, outcome: bool = True) -> int:
+    """The level of authority that a condition needs to have that outcome.
 
     A declared level takes the place of these tests, so the rule's own field must say what they asked for.
     """
-    for test in conjuncts(condition):
-        if isinstance(test, Predicate) and test.name.startswith("authority"):
-            yield ceil(test.arguments[0].data)
+    if isinstance(condition, Not):
+        return _least_level(condition.operand, not outcome)
+    if isinstance(condition, And | Or):
+        join = max if isinstance(condition, And) == outcome else min
+        return join((_least_level(each, outcome) for each in condition.operands), default=0)
+    if isinstance(condition, Predicate) and condition.name.startswith("authority") and outcome:
+        return ceil(Fraction(condition.arguments[0].data))
+    return 0
 
 
 def _listeners(project: Project) -> dict[str, dict[Agent, None]]:
