@@ -60,11 +60,11 @@ class SymbolicSearch:
     def _candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         evaluator = self._model.evaluator
         share = evaluator.most_effort // _FIRST_SHARE
+        yield from ((fault, "spurious") for fault in self._witnessed)
         with suppress(EffortError):
             if self._common != TRUE and not self._witness(self._common, (_FIRST_SHARE - 1) * share):
                 return
             self._common = TRUE
-        yield from ((fault, "spurious") for fault in self._witnessed)
         while self._undecided and evaluator.effort < evaluator.most_effort:
             for fault in list(self._undecided):
                 with suppress(EffortError):
