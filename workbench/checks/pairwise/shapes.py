@@ -15,7 +15,7 @@ from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Branch, Write
 from workbench.workers.conflicts import Answer, ConflictQuestion, NumberedRule, numbered
 
-Role: TypeAlias = Literal["write", "effect", "argument", "grant"]
+Role: TypeAlias = Literal["write", "effect", "argument"]
 
 
 class WriteTarget(Struct, frozen=True, gc=False):
@@ -37,6 +37,7 @@ class RuleShape:
         self.fires = True  # Until Maude says otherwise.
         self.needs: Number = self.outline.authority
         self.targets: dict[int, WriteTarget] = {}
+        self.grants: dict[int, str | None] = {}  # The shape of each capability. None stands for several.
         self._find_targets(physical)
         self.has_effects = any(target.role == "effect" for target in self.targets.values())
         self.steps_read = any(variables_of(self.outline.then, targets=False))
@@ -65,10 +66,9 @@ class RuleShape:
                 elif isinstance(step, Argument):
                     label = step.value if isinstance(step.value, Value) else None
                     self._set(step.key, "argument", label, replaces=False)
-        for step in flatten_plain(self.outline.then):
-            if isinstance(step, Granted):
-                known = self.targets[int(step.capability.name)]
-                self._set(step.capability, "grant", step.shape, replaces=known.role != "grant")
+                elif isinstance(step, Granted):
+                    position = int(step.capability.name)
+                    self.grants[position] = step.shape if self.grants.get(position, step.shape) == step.shape else None
 
     def _set(self, var: Var, role: Role, label: Hashable | None, replaces: bool) -> None:
         position = int(var.name)
@@ -171,10 +171,12 @@ class RuleShapes:
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
-        outline = NumberedRule(when, plain.steps(without_bookkeeping(rule)), rule.priority, rule.authority)
+        steps = without_bookkeeping(rule)
+        outline = NumberedRule(when, plain.steps(steps), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
         authority = numbering.get(Var("authority", rule.agent.tenant, "")) if rule.agent else None
-        key = (outline, declarations, authority, plain.physical, *[var.scope for var in numbering])
+        hidden = () if steps is rule.then else (rule.agent, rule.then)  # A question about a pair may go back to them.
+        key = (outline, declarations, authority, plain.physical, hidden, *[var.scope for var in numbering])
         shape = self.known.get(key)
         if shape is None:
             level = int(authority.name) if authority else None
@@ -183,15 +185,27 @@ class RuleShapes:
         return ShapedRule(rule, shape, tuple(numbering), plain.unknowns)
 
     def question(self, first: ShapedRule, second: ShapedRule) -> ConflictQuestion:
-        numbering = VariablePositions({var: numbered(position) for position, var in enumerate(first.variables)})
-        rule, plain = second.rule, Plain(self.vocabulary, second.rule.id, second.rule.agent, numbering.__getitem__)
-        outlines = (
-            replace(first.shape.outline, authority=first.shape.needs),
-            NumberedRule(
-                plain.condition(self.vocabulary.assuming(rule.when, rule.then)),
-                plain.steps(without_bookkeeping(rule)),
-                rule.priority,
-                second.shape.needs,
-            ),
-        )
+        """The question about a pair. Positions past the variables of the two are those of their bookkeeping."""
+        variables = first.variables_with(second)
+        numbering = VariablePositions({var: numbered(position) for position, var in enumerate(variables)})
+
+        def outline(entry: ShapedRule, other: ShapedRule) -> NumberedRule:
+            rule, exact = entry.rule, _bookkeeping_in_cascades(entry, other)
+            if entry is first and not exact:
+                return replace(entry.shape.outline, authority=entry.shape.needs)
+            plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
+            when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
+            return NumberedRule(when, plain.steps(without_bookkeeping(rule, exact)), rule.priority, entry.shape.needs)
+
+        outlines = outline(first, second), outline(second, first)
         return ConflictQuestion("together", outlines, len(numbering), numbering.declarations(self.vocabulary))
+
+
+def _bookkeeping_in_cascades(cause: ShapedRule, effect: ShapedRule) -> set[Var]:
+    """The ledger variables that have a say in whether the other writes of one rule enable the other."""
+    if not cause.rule.agent:
+        return set()
+    written = {cause.variables[position] for position in cause.shape.targets}
+    passed = written.intersection(effect.variables[: effect.shape.watched])
+    ledger = {var for var in passed if var.scope == "ledger"}
+    return ledger if ledger < passed else set()

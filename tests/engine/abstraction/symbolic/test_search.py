@@ -223,3 +223,10 @@ def test_a_path_is_followed_at_a_time_of_day_that_suits_the_sun():
         rule("b", "every 30min", f"{OFF}; wait 2min; {ON}"),
     )
     assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("trigger", ["event e", "at 07:00", "every 1h"])
+def test_a_wait_of_unknown_length_may_end_together_with_another(trigger, symbolic):
+    rules = rule("a", trigger, f'wait unknown("a template"); {ON}'), rule("b", trigger, f"wait 60s; {OFF}")
+    assert races(home(*rules), symbolic) == ({PAIR: False}, set())
