@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
-from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refinement
+from workbench.engine.abstraction.questions import FEW_RULES
+from workbench.engine.abstraction.refinement import GENEROSITY, Refinement
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
-from workbench.engine.abstraction.refinement import Question, Refinement
+from workbench.engine.abstraction.questions import Question
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger
 from workbench.ir.cones import Cone

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
-from workbench.engine.abstraction.refinement import Effort, Question, Refinement
+from workbench.engine.abstraction.questions import Effort, Question
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action

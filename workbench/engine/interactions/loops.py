@@ -15,7 +15,8 @@ from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
-from workbench.engine.abstraction.refinement import FEW_RULES, Effort, Question, Refinement
+from workbench.engine.abstraction.questions import FEW_RULES, Effort, Question
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn

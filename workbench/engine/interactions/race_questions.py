@@ -9,7 +9,7 @@ from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Monitor
-from workbench.engine.abstraction.refinement import Effort, Question
+from workbench.engine.abstraction.questions import Effort, Question
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.visibility import Visibility
 from workbench.engine.interactions.race_monitor import RaceMonitor

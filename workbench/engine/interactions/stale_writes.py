@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
-from workbench.engine.abstraction.refinement import Effort, Question, Refinement
+from workbench.engine.abstraction.questions import Effort, Question
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger, written
 from workbench.engine.interactions.shares import dealt
