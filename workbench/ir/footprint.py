@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from workbench.ir.commands import Command
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in
-from workbench.model.plain import Drift, Observation, PlainStep
+from workbench.model.plain import Argument, Drift, Observation, PlainStep
 from workbench.model.steps import Branch, Write
 
 
@@ -16,7 +16,7 @@ class Footprint:
         self.written: dict[Var, None] = {}
         self.assigned: set[Var] = set()  # Those that are written, and not just pushed by an effect.
         self.conditions: list[Expr] = []
-        self.values: list[Expr] = []  # Those that are written and are not constants.
+        self.values: list[Expr] = []  # Those that are written or passed to a tool, and are not constants.
         self.observations: list[Observation] = []
 
     @classmethod
@@ -39,20 +39,25 @@ class Footprint:
         else:
             self.read.update(dict.fromkeys(variables_in(condition)))
 
+    def _add_value(self, value: Expr) -> None:
+        self.values.append(value)
+        self.read.update(dict.fromkeys(variables_in(value)))
+
     def _add_steps(self, steps: Iterable[PlainStep]) -> None:
         for step in steps:
             if type(step) is Write:
                 self.written[step.target] = None
                 self.assigned.add(step.target)
                 if type(step.value) is not Value:
-                    self.values.append(step.value)
-                    self.read.update(dict.fromkeys(variables_in(step.value)))
+                    self._add_value(step.value)
             elif type(step) is Branch:
                 self._add_condition(step.condition)
                 self._add_steps(step.then)
                 self._add_steps(step.otherwise)
             elif isinstance(step, Observation):
                 self.observations.append(step)
+            elif type(step) is Argument and type(step.value) is not Value:
+                self._add_value(step.value)
             elif type(step) is Drift:
                 self.read.update(dict.fromkeys((step.target, step.outcome)))
                 self.written[step.target] = None

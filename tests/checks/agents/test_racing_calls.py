@@ -66,3 +66,12 @@ def test_a_kind_that_is_turned_down_does_not_hide_the_other(pool, kinds):
     rules = (caller(name, "event e", f"call dose(ml = {n}); pump.rate := {n}") for name, n in (("a", 1), ("b", 2)))
     report = verified(pool, project(*rules, severities=((kinds[0], "warning"),)))
     assert [each.kind for each in report.findings if each.blocks] == [kinds[1]]
+
+
+@pytest.mark.parametrize("declared", [(), (variable("s.n", "integer"), variable("s.m", "integer"))])
+@pytest.mark.parametrize("amounts", [("s.n", "s.m"), ("s.n + 1", "s.n + 2"), ("s.n", "2")])
+def test_an_input_that_only_arguments_read_can_have_any_value(pool, amounts, declared):
+    rules = (caller(name, "event e", f"call dose(ml = {ml})") for name, ml in zip("ab", amounts, strict=True))
+    report = verified(pool, drawn := project(*rules, *declared))
+    assert found(report, "tool_call_conflict") == [("tool_call_conflict", "a", "b")]
+    assert call(pool, "example", drawn, report.findings[0])
