@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.policies import acts, policy
+from tests.policies import acts, policy, tool
 from tests.sketch import call, found, verified
 from workbench.model.tools import Tenant
 
@@ -96,3 +96,43 @@ def test_the_calls_beside_a_grant_count_as_they_are_made(pool, when, then, neede
     report = verified(pool, drawn := policy(*rules, *givers, *takers))
     assert found(report, "authority_escalation") == [("authority_escalation", "a", "b")] * escalates
     assert all(call(pool, "example", drawn, each) for each in report.findings if each.kind == "authority_escalation")
+
+
+@pytest.mark.parametrize("on", ["event f", ""])
+@pytest.mark.parametrize(
+    ("waiting", "escalates"),
+    [
+        (f"wait for {{ {HAS_X} becomes true }}", True),
+        (f"if s.slow {{ wait for {{ event g; {HAS_X} and s.ready becomes true }} within 1h else stop }}", True),
+        (f"while not {HAS_X} {{ wait 1s }}", True),
+        (f"wait for {{ not {HAS_X} becomes true }}", False),
+        (f"wait for {{ {HAS_Y} becomes true }}", False),
+    ],
+)
+def test_a_grant_enables_a_run_that_waits_for_it(pool, waiting, escalates, on):
+    taker = acts("b", "", f"{waiting}; call t()", on=on, authority=4)
+    for level, expected in ((1, [("authority_escalation", "a", "b")] * escalates), (4, [])):
+        assert escalations(pool, acts("a", "", "grant x", on="event e", authority=level), taker) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "escalates"),
+    [
+        ("grant x; wait 1h; grant y", True),
+        ("grant x; if s.quiet { stop }; grant y", True),
+        ("grant y; wait 1h; revoke y; grant x", True),
+        ("grant y; wait 1h; grant x", False),
+        ("wait 1h; grant x; grant y", False),
+    ],
+)
+def test_a_run_enables_by_the_grants_that_it_has_made_so_far(pool, then, escalates):
+    giver = acts("a", "", then, on="event e", authority=1)
+    assert bool(escalations(pool, giver, acts("b", f"{HAS_X} and not {HAS_Y}", "call t()", authority=4))) == escalates
+
+
+@pytest.mark.parametrize(("then", "escalates"), [("call t(); grant x", True), ("grant x", False)])
+def test_the_calls_of_an_automation_spend_the_budget_that_it_tested(pool, then, escalates):
+    within = 'budget_within("day", 0, 1)'
+    giver = acts("a", within, then, on="event e", authority=1)
+    taker = acts("b", f"{HAS_X} and not {within}", "call u()", authority=4)
+    assert bool(escalations(pool, giver, taker, tool("t", cost="2", budget="day"), tool("u"))) == escalates

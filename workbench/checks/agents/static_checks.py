@@ -3,7 +3,8 @@
 Each is outlined as a level-triggered rule with its calls, approvals and grants, and judged as such a rule is.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
 from itertools import count
 
 from msgspec.structs import replace
@@ -13,7 +14,21 @@ from workbench.checks.pairwise.rule_findings import review
 from workbench.ir.lower.agents.callers import Caller, Cast, is_set
 from workbench.language.printing import quote
 from workbench.model.events import Becomes
-from workbench.model.expressions import APPROVAL_TESTS, TRUE, And, Expr, Not, Or, Predicate, Var, all_of, any_of
+from workbench.model.expressions import (
+    APPROVAL_TESTS,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Predicate,
+    Var,
+    all_of,
+    any_of,
+    number,
+    walk,
+)
 from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
@@ -27,6 +42,7 @@ from workbench.model.steps import (
     Grant,
     Revoke,
     Step,
+    Stop,
     ToolCall,
     While,
     blocks_of,
@@ -36,6 +52,7 @@ from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
 from workbench.workers.threads import in_thread
 
+_Pause = Approval | Await | Delay | While
 _KINDS = (
     "approval_gate_bypass",
     "sovereignty_violation",
@@ -54,7 +71,10 @@ async def outline_findings(project: Project, pool: Pool, timeout: float, tell: O
     level = {caller.ref.id for caller in cast.callers if caller.is_level_triggered}
     if len(level) == len(cast.callers):
         return Report(uneven)
-    rules = tuple(_outline(caller, cast) for caller in cast.callers)
+    revoked = {
+        (c.agent.tenant, step.capability) for c in cast.callers for step in c.steps() if isinstance(step, Revoke)
+    }
+    rules = tuple(_outline(caller, cast, revoked) for caller in cast.callers)
     outlined = Project(rules=rules, settings=Settings(project.settings.jurisdictions))
     index = RuleIndex(outlined, pool)
     await index.update(list(rules), timeout, tell)
@@ -69,36 +89,61 @@ async def outline_findings(project: Project, pool: Pool, timeout: float, tell: O
     return Report((*uneven, *(replace(each, example=None) for each in findings)), unverified=report.unverified)
 
 
-def _outline(caller: Caller, cast: Cast) -> Rule:
+def _outline(caller: Caller, cast: Cast, revoked: Container[tuple[str, str]]) -> Rule:
+    """The caller as one level-triggered rule. `revoked` has the capabilities that can be taken away, with their tenants."""
     serials = count()
+    pauses = 0
+    may_lapse = caller.rule is not None and _may_lapse(caller.rule)
+
+    def free() -> Expr:
+        return is_set(Var("env", "", f"branch {next(serials)}"))
+
+    def granting(grant: Grant) -> Step:
+        """Other rules see the grants of a run that has got only so far, less those that were revoked meanwhile."""
+        tests: list[Expr] = (
+            [Compare(">=", Var("env", "", f"progress of {caller.title}"), number(pauses))] if pauses else []
+        )
+        tests += [free()] if may_lapse and (caller.agent.tenant, grant.capability) in revoked else []
+        return Branch(all_of(tests), (grant,), ()) if tests else grant
 
     def outlined(steps: Iterable[Step]) -> Iterator[Step]:
+        nonlocal pauses
         for step in steps:
+            pauses += caller.can_wait and isinstance(step, _Pause | Stop)
             if isinstance(step, ToolCall):
                 declared = cast.tools.get(step.tool)
                 yield ToolCall(step.tool, (), "", declared.jurisdiction) if declared else replace(step, arguments=())
-            elif isinstance(step, Approval) or (isinstance(step, Grant) and caller.rule):
+            elif isinstance(step, Approval):
                 yield step
+            elif isinstance(step, Grant) and caller.rule:
+                yield granting(step)
             else:
                 # What a branch tests may change during a wait, so each may go either way, and a loop may not run.
                 for arms in [blocks_of(step)] if isinstance(step, Branch) else [(each, ()) for each in blocks_of(step)]:
                     then, otherwise = (tuple(outlined(arm)) for arm in arms)
                     if then or otherwise:
-                        yield Branch(is_set(Var("env", "", f"branch {next(serials)}")), then, otherwise)
+                        yield Branch(free(), then, otherwise)
 
     steps = tuple(step for body in caller.bodies for step in outlined(body))
     if caller.rule is None:
         return Rule(caller.title, then=steps, agent=caller.agent)
     rule = caller.rule
-    when = _outlined_condition(rule)
+    called = (cast.tool(step) for step in caller.steps() if isinstance(step, ToolCall))
+    when = _outlined_condition(rule, {tool.budget for tool in called})
     return Rule(rule.id, when, steps, agent=rule.agent, priority=rule.priority, authority=rule.authority)
 
 
-def _outlined_condition(rule: Rule) -> Expr:
-    """What the rule's triggers and condition ask of its tenant. Each other test may hold or fail.
+def _may_lapse(rule: Rule) -> bool:
+    """Whether what held at the start of a run may no longer hold at its end."""
+    return any(isinstance(step, (_Pause | Revoke) if rule.is_automation else Revoke) for step in flatten(rule.then))
+
+
+def _outlined_condition(rule: Rule, spent: Container[str]) -> Expr:
+    """What the rule's triggers, condition and waits ask of its tenant. Each other test may hold or fail.
 
     What a trigger has found may have changed by the time of a grant, and so may the condition after a wait or a
     `revoke`. A grant then still enables the rule, and the rule's own grants need no more than its authority.
+    The rule's own calls change the budgets that are `spent`.
     """
     flags: dict[object, Expr] = {}
 
@@ -110,6 +155,8 @@ def _outlined_condition(rule: Rule) -> Expr:
             return type(test)(tuple(outlined(each, is_past) for each in test.operands))
         if isinstance(test, Not):
             return Not(outlined(test.operand, is_past))
+        if isinstance(test, Predicate) and test.name == "budget_within" and test.arguments[0].data in spent:
+            return free(test)
         if isinstance(test, Predicate) and test.name not in APPROVAL_TESTS:
             return free(test) if is_past and not test.name.startswith("authority") else test
         return test if test == TRUE else free(test)
@@ -117,11 +164,26 @@ def _outlined_condition(rule: Rule) -> Expr:
     def now_or_earlier(test: Expr) -> Expr:
         return any_of(dict.fromkeys([outlined(test), outlined(test, is_past=True)]))
 
-    triggers = [now_or_earlier(each.condition) if isinstance(each, Becomes) else free(each) for each in rule.on]
-    interruptions = (Approval | Await | Delay | While | Revoke) if rule.is_automation else Revoke
-    may_lapse = any(isinstance(step, interruptions) for step in flatten(rule.then))
-    when = now_or_earlier(rule.when) if may_lapse else outlined(rule.when)
-    return all_of([any_of(triggers), when]) if triggers else when
+    def started(by: Callable[[Expr], Expr], when: Expr) -> Expr:
+        triggers = [by(each.condition) if isinstance(each, Becomes) else free(each) for each in rule.on]
+        return all_of([any_of(triggers), when]) if triggers else when
+
+    start = started(now_or_earlier, now_or_earlier(rule.when) if _may_lapse(rule) else outlined(rule.when))
+    awaited = [each for each in _awaited(rule) if any(isinstance(node, Predicate) for node in walk(each))]
+    if not awaited:
+        return start
+    earlier = partial(outlined, is_past=True)
+    stages = [start, *(all_of([started(earlier, earlier(rule.when)), outlined(each)]) for each in awaited)]
+    return any_of(all_of([free(serial), stage]) for serial, stage in enumerate(stages))
+
+
+def _awaited(rule: Rule) -> Iterator[Expr]:
+    """The conditions that let a run go on: those that it waits for, and those that end a `while`."""
+    for step in flatten(rule.then):
+        if isinstance(step, Await):
+            yield from (each.condition for each in step.on if isinstance(each, Becomes))
+        elif isinstance(step, While):
+            yield Not(step.condition)
 
 
 def _about_machine(finding: Finding, machine: Caller) -> Finding:
