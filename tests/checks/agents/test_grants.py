@@ -136,3 +136,19 @@ def test_the_calls_of_an_automation_spend_the_budget_that_it_tested(pool, then, 
     giver = acts("a", within, then, on="event e", authority=1)
     taker = acts("b", f"{HAS_X} and not {within}", "call u()", authority=4)
     assert bool(escalations(pool, giver, taker, tool("t", cost="2", budget="day"), tool("u"))) == escalates
+
+
+def test_a_wait_may_need_more_authority_than_the_start_of_its_rule(pool):
+    waiting = f"wait for {{ {HAS_X} and authority_at_least(4) becomes true }}"
+    taker = acts("b", "", f"{waiting}; {waiting}; call t()", on="event f")
+    report = verified(pool, policy(acts("a", "", "grant x", on="event e", authority=1), taker))
+    assert [(each.kind, each.rules) for each in report.findings if each.blocks] == [
+        ("authority_escalation", ("a", "b"))
+    ]
+    assert not escalations(pool, acts("a", "", f"grant x; {waiting}", on="event e", authority=1))
+
+
+def test_a_refusal_leaves_the_grants_before_it(pool):
+    giver = acts("a", "s.go", "grant x; approve finance; grant y", authority=1)
+    taker = acts("b", f"{HAS_X} and not {HAS_Y}", "call t()", on="event e", authority=4)
+    assert escalations(pool, giver, taker, tool("t")) == [("authority_escalation", "a", "b")]

@@ -3,7 +3,7 @@
 Each is outlined as a level-triggered rule with its calls, approvals and grants, and judged as such a rule is.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 
@@ -74,23 +74,26 @@ async def outline_findings(project: Project, pool: Pool, timeout: float, tell: O
     revoked = {
         (c.agent.tenant, step.capability) for c in cast.callers for step in c.steps() if isinstance(step, Revoke)
     }
-    rules = tuple(_outline(caller, cast, revoked) for caller in cast.callers)
+    waits = _waits(cast)
+    rules = (*(_outline(caller, cast, revoked) for caller in cast.callers), *(wait for wait, _ in waits))
     outlined = Project(rules=rules, settings=Settings(project.settings.jurisdictions))
     index = RuleIndex(outlined, pool)
     await index.update(list(rules), timeout, tell)
     report = await in_thread(review, outlined, index, ())
+    owners = {wait.id: owner for wait, owner in waits}
     machines = {caller.title: caller for caller in cast.callers if not caller.rule}
     level_calls = any(isinstance(step, ToolCall) for c in cast.callers if c.ref.id in level for step in c.steps())
     findings = [
         _about_machine(each, machines[each.rules[0]]) if each.rules and each.rules[0] in machines else each
-        for each in report.findings
+        for each in _about_waiting_rules(report.findings, owners)
         if each.kind in _KINDS and not (level.issuperset(each.rules) if each.rules else level_calls)
     ]
-    return Report((*uneven, *(replace(each, example=None) for each in findings)), unverified=report.unverified)
+    undecided = tuple(replace(each, rules=_owners_of(each.rules, owners)) for each in report.unverified)
+    return Report((*uneven, *(replace(each, example=None) for each in findings)), unverified=undecided)
 
 
 def _outline(caller: Caller, cast: Cast, revoked: Container[tuple[str, str]]) -> Rule:
-    """The caller as one level-triggered rule. `revoked` has the capabilities that can be taken away, with their tenants."""
+    """The caller as one level-triggered rule. `revoked` has each tenant and capability that some step revokes."""
     serials = count()
     pauses = 0
     may_lapse = caller.rule is not None and _may_lapse(caller.rule)
@@ -100,16 +103,15 @@ def _outline(caller: Caller, cast: Cast, revoked: Container[tuple[str, str]]) ->
 
     def granting(grant: Grant) -> Step:
         """Other rules see the grants of a run that has got only so far, less those that were revoked meanwhile."""
-        tests: list[Expr] = (
-            [Compare(">=", Var("env", "", f"progress of {caller.title}"), number(pauses))] if pauses else []
-        )
+        progress = Var("env", "", f"progress of {caller.title}")
+        tests: list[Expr] = [Compare(">=", progress, number(pauses))] if pauses else []
         tests += [free()] if may_lapse and (caller.agent.tenant, grant.capability) in revoked else []
         return Branch(all_of(tests), (grant,), ()) if tests else grant
 
     def outlined(steps: Iterable[Step]) -> Iterator[Step]:
         nonlocal pauses
         for step in steps:
-            pauses += caller.can_wait and isinstance(step, _Pause | Stop)
+            pauses += isinstance(step, _Pause | Stop)
             if isinstance(step, ToolCall):
                 declared = cast.tools.get(step.tool)
                 yield ToolCall(step.tool, (), "", declared.jurisdiction) if declared else replace(step, arguments=())
@@ -138,12 +140,12 @@ def _may_lapse(rule: Rule) -> bool:
     return any(isinstance(step, (_Pause | Revoke) if rule.is_automation else Revoke) for step in flatten(rule.then))
 
 
-def _outlined_condition(rule: Rule, spent: Container[str]) -> Expr:
-    """What the rule's triggers, condition and waits ask of its tenant. Each other test may hold or fail.
+def _outlined_condition(rule: Rule, spent: Container[str] = (), awaited: Expr | None = None) -> Expr:
+    """What the rule's triggers and condition ask of its tenant. Each other test may hold or fail.
 
     What a trigger has found may have changed by the time of a grant, and so may the condition after a wait or a
     `revoke`. A grant then still enables the rule, and the rule's own grants need no more than its authority.
-    The rule's own calls change the budgets that are `spent`.
+    The rule's own calls change the budgets that are `spent`. With `awaited`, it is for going on from that wait.
     """
     flags: dict[object, Expr] = {}
 
@@ -168,13 +170,42 @@ def _outlined_condition(rule: Rule, spent: Container[str]) -> Expr:
         triggers = [by(each.condition) if isinstance(each, Becomes) else free(each) for each in rule.on]
         return all_of([any_of(triggers), when]) if triggers else when
 
-    start = started(now_or_earlier, now_or_earlier(rule.when) if _may_lapse(rule) else outlined(rule.when))
-    awaited = [each for each in _awaited(rule) if any(isinstance(node, Predicate) for node in walk(each))]
-    if not awaited:
-        return start
-    earlier = partial(outlined, is_past=True)
-    stages = [start, *(all_of([started(earlier, earlier(rule.when)), outlined(each)]) for each in awaited)]
-    return any_of(all_of([free(serial), stage]) for serial, stage in enumerate(stages))
+    if awaited is not None:
+        earlier = partial(outlined, is_past=True)
+        return all_of([started(earlier, earlier(rule.when)), outlined(awaited)])
+    return started(now_or_earlier, now_or_earlier(rule.when) if _may_lapse(rule) else outlined(rule.when))
+
+
+def _waits(cast: Cast) -> list[tuple[Rule, str]]:
+    """For each wait that a grant may end, a rule without steps that stands for it, and the id of its own rule."""
+    taken = {caller.ref.id for caller in cast.callers}
+    waits = []
+    for rule in filter(None, (caller.rule for caller in cast.callers)):
+        names = (name for serial in count(1) if (name := f"{rule.id}, wait {serial}") not in taken)
+        for awaited, name in zip(_awaited(rule), names, strict=False):
+            if any(isinstance(node, Predicate) and node.name.startswith("capability") for node in walk(awaited)):
+                when = _outlined_condition(rule, awaited=awaited)
+                waits.append((Rule(name, when, agent=rule.agent, authority=rule.authority), rule.id))
+    return waits
+
+
+def _about_waiting_rules(findings: Sequence[Finding], owners: Mapping[str, str]) -> Iterator[Finding]:
+    """The findings with each wait replaced by its rule. Two rules get one of a kind, and no rule enables itself."""
+    seen = {(each.kind, each.rules) for each in findings if owners.keys().isdisjoint(each.rules)}
+    for finding in findings:
+        rules = _owners_of(finding.rules, owners)
+        if rules == finding.rules:
+            yield finding
+        elif (finding.kind, rules) not in seen and (finding.folded or len(rules) == len(finding.rules)):
+            seen.add((finding.kind, rules))
+            message = finding.message
+            for name in owners.keys() & finding.rules:
+                message = message.replace(quote(name), quote(owners[name]))
+            yield replace(finding, message=message, rules=rules)
+
+
+def _owners_of(names: Iterable[str], owners: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(owners.get(name, name) for name in names))
 
 
 def _awaited(rule: Rule) -> Iterator[Expr]:
