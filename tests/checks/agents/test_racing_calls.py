@@ -75,3 +75,10 @@ def test_an_input_that_only_arguments_read_can_have_any_value(pool, amounts, dec
     report = verified(pool, drawn := project(*rules, *declared))
     assert found(report, "tool_call_conflict") == [("tool_call_conflict", "a", "b")]
     assert call(pool, "example", drawn, report.findings[0])
+
+
+def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
+    stamping = caller("b", "event e", "call dose(ml = env.time_of_day)")
+    assert verified(pool, project(stamping)).status == "clean"
+    report = verified(pool, project(FIRST, stamping))
+    assert [each.certain for each in report.findings if each.kind == "tool_call_conflict"] == [False]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.calendar import with_phase_tests
 from workbench.ir.lower.implied_unknowns import as_trigger
 from workbench.ir.lower.symbols import Symbols
@@ -23,6 +25,7 @@ from workbench.model.steps import (
     Raise,
     Step,
     Stop,
+    ToolCall,
     While,
     Write,
     flatten,
@@ -180,6 +183,8 @@ def _with_phase_tests(steps: Sequence[Step]) -> Sequence[Step]:
     def changed(step: Step) -> Step:
         if isinstance(step, Write):
             return Write(step.target, with_phase_tests(step.value))
+        if isinstance(step, ToolCall):
+            return replace(step, arguments=tuple((key, with_phase_tests(value)) for key, value in step.arguments))
         if isinstance(step, Branch):
             then, otherwise = _with_phase_tests(step.then), _with_phase_tests(step.otherwise)
             return Branch(with_phase_tests(step.condition), tuple(then), tuple(otherwise))
