@@ -82,3 +82,9 @@ def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
     assert verified(pool, project(stamping)).status == "clean"
     report = verified(pool, project(FIRST, stamping))
     assert [each.certain for each in report.findings if each.kind == "tool_call_conflict"] == [False]
+
+
+@pytest.mark.parametrize("amount", ["s.n", "env.time_of_day", 'unknown("weight")'])
+def test_a_counterexample_has_a_call_whose_argument_nothing_tests(pool, amount):
+    report = verified(pool, project(caller("a", "event e", f"call dose(ml = {amount})"), "never called(dose)"))
+    assert [each.status for each in report.properties] == ["violated"]

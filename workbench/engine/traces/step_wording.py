@@ -10,7 +10,7 @@ from workbench.ir.footprint import Footprint
 from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged
 from workbench.language.narration import show_elapsed, show_held
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
-from workbench.model.expressions import TRUE, UNSET, Value, Var
+from workbench.model.expressions import TRUE, UNSET, Expr, Value, Var, variables_in
 from workbench.model.plain import Observation, PlainStep, flatten_plain
 from workbench.model.traces import Bindings, Move
 
@@ -148,5 +148,14 @@ class Observer:
         known = store_term((slot, term) for slot in self._slots if (term := store[slot]) is not None)
         for _, _, writes, _ in items(evaluate(f"pathsOf(yes,{self._steps},{known})"), "paths", "noPath")[:1]:
             for slot, value in reversed(bindings_in(writes)):
-                if slot >= _FIRST_NOTE:
-                    yield self._encoder.notes[slot - _FIRST_NOTE], self._encoder.decode(value)
+                if slot < _FIRST_NOTE:
+                    continue
+                note = self._encoder.notes[slot - _FIRST_NOTE]
+                if isinstance(note, Requested) and note.target.scope == "hidden" and self._is_open(note.value, store):
+                    yield Did(f"passes some value as {note.target.name}"), TRUE
+                else:
+                    yield note, self._encoder.decode(value)
+
+    def _is_open(self, argument: Expr, store: Store) -> bool:
+        """Whether the argument rests on a choice that was not made, since no test or write needs it."""
+        return any(store[self._encoder.index(var)] is None for var in variables_in(argument))
