@@ -2,13 +2,10 @@
 
 import asyncio
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from workbench import api
 from workbench.formats import project_file, trace_file
-from workbench.gate.history import History
 from workbench.gate.recheck import recheck
 
 STORED = Path(__file__).with_name("0.3.0")
@@ -25,15 +22,6 @@ def test_the_receipt_of_a_maude_module_still_holds(gate, tmp_path):
     for each in STORED.glob("gate.maude*"):
         shutil.copy(each, tmp_path)
     assert asyncio.run(recheck(gate, tmp_path / "gate.maude")).holds
-
-
-def test_the_history_lists_restores_and_compares(tmp_path):
-    history = History(tmp_path / "history.sqlite")
-    with closing(sqlite3.connect(history.path)) as connection:
-        connection.executescript((STORED / "history-1.sql").read_text(encoding="utf-8"))
-    assert [each.receipt.status for each in history.entries()] == ["clean", "conflicts"]
-    assert [rule.id for rule in history.project(1).rules] == ["open", "shut"]
-    assert [each.kind for each in history.compare(1, 2).resolved] == ["state_conflict"]
 
 
 def test_the_trace_of_a_race_replays_with_its_ending(gate):

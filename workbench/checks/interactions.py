@@ -187,7 +187,7 @@ def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator
     if any(each.change != "sets" for each in effects):
         yield "A reading that effects push only one way comes to rest."
     triggers = [each for rule in automations for each in triggers_of(rule)]
-    steps = [step for rule in automations for step in flatten(rule.then)]
+    steps = (step for rule in automations for step in flatten(rule.then))
     if any(getattr(each, "hold", 0) != 0 for each in triggers) or any(
         isinstance(each, Await | Delay) for each in steps
     ):

@@ -68,6 +68,11 @@ class RunChanged(Observation, frozen=True):
     stage: RunStage
 
 
+def is_argument(var: Var | None) -> bool:
+    """Whether the target of a request stands for an argument of a tool."""
+    return var is not None and var.scope == "hidden"
+
+
 def are_compatible(ours: Demands, theirs: Demands) -> bool:
     """Whether one occasion can meet both."""
     return not any(var == other and values.isdisjoint(wanted) for var, values in ours for other, wanted in theirs)

@@ -1,7 +1,7 @@
 """A cone of the system at one precision, compiled for the abstract search."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -73,13 +73,12 @@ class AbstractModel:
         precision: Precision,
         effort: int,
         forgetful: bool = False,
-        volatile: Iterable[Var] = (),
+        volatile: Collection[Var] = (),
     ) -> None:
         self.system = system
         self.cone = cone
         self.monitor = monitor
         self.precision = precision
-        self.volatile = frozenset(volatile)
         self.actions = {action.name: action for action in cone.steps}
         self.machines = {each.name: each for each in cone.steps if each.kind == "machine"}
         self.footprints = {
@@ -92,7 +91,7 @@ class AbstractModel:
         )
         evaluator.most_effort = effort
         if isinstance(evaluator, ForgetfulEvaluator):
-            evaluator.counters, evaluator.volatile = self.counters, {*system.clocks, *self.volatile}
+            evaluator.counters, evaluator.volatile = self.counters, {*system.clocks, *volatile}
         timed = (each for each in self.footprints.values() if not each.read.keys().isdisjoint(CALENDAR))
         tests = dict.fromkeys(each for footprint in timed for each in footprint.conditions)
         ticks = [each for each in cone.steps if each.kind == "tick"]
@@ -106,7 +105,7 @@ class AbstractModel:
         if precision.control:
             remembered += [var for var in self.variables if var.scope == "state" and not self._is_transient(var)]
         self.remembered = frozenset(map(evaluator.slot, remembered))
-        self.volatile_slots = frozenset(map(evaluator.slot, sorted(self.volatile))) - evaluator.defaults.keys()
+        self.volatile_slots = frozenset(map(evaluator.slot, sorted(volatile))) - evaluator.defaults.keys()
         self._watched = frozenset(map(evaluator.slot, (*monitor.transient, *monitor.lasting)))
 
     @property

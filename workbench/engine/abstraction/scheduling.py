@@ -56,7 +56,6 @@ class _Problem:
         self._day: dict[str, Tree] = {}
         self._reading: dict[Origin, Tree] = {}
         self._turns: Tree = "0"
-        self._waited: Number = 0
 
     def add(self, state: AbstractState) -> None:
         step = state.step
@@ -85,19 +84,7 @@ class _Problem:
 
         if not self._tests and len(self._times) < 2 and not self._unknowns:
             return Schedule(self._instants, [0] * len(self._times), [], {})
-        usual = [_equal(self._day[origin], time) for origin, time in USUAL_SUN.items() if origin in self._day]
-        declared = self._unknowns | self._ranges
-        # The longer a run is, the more time triggers can get in its way.
-        brief = _at_least(self._waited + (_GAPS[0] + 1) * len(self._times), self._times[-1])
-        likings = [(_GAPS[0], [*usual, brief]), (_GAPS[0], usual), *((gap, []) for gap in _GAPS[1:])]
-        in_time: list[Tree] = [("positive", each) for each in self._times_left]
-        attempts = [(gap, [*liked, *in_time], declared) for gap, liked in likings]
-        attempts += [(_GAPS[-1], in_time, self._unknowns)] * (declared != self._unknowns)
-        # A path may put off a timer past its end. The replay then lets it end, which often does no harm.
-        attempts += [(_GAPS[1], [brief, *(("neg", ("zero", each)) for each in self._times_left)], declared)] * bool(
-            in_time
-        )
-        for gap, liked, unknowns in attempts:
+        for gap, liked, unknowns in self._attempts():
             pairs = zip(self._times, self._times[1:], strict=False)
             apart = [_at_least(later, ("sum", earlier, str(gap))) for earlier, later in pairs]
             try:
@@ -110,12 +97,27 @@ class _Problem:
                 )
         return None
 
+    def _attempts(self) -> Iterator[tuple[Number, list[Tree], dict[int, Variable]]]:
+        """A gap, further tests and the ranges of the unknowns for each try, the best liked first."""
+        usual = [_equal(self._day[origin], time) for origin, time in USUAL_SUN.items() if origin in self._day]
+        declared = self._unknowns | self._ranges
+        in_time: list[Tree] = [("positive", each) for each in self._times_left]
+        # The longer a run is, the more time triggers can get in its way.
+        waited = sum(each.states[0].step.elapsed or 0 for each in self._instants)
+        brief = _at_least(waited + (_GAPS[0] + 1) * len(self._times), self._times[-1])
+        yield _GAPS[0], [*usual, brief, *in_time], declared
+        yield _GAPS[0], [*usual, *in_time], declared
+        yield from ((gap, in_time, declared) for gap in _GAPS[1:])
+        if declared != self._unknowns:
+            yield _GAPS[-1], in_time, self._unknowns
+        if in_time:  # A path may put off a timer past its end. The replay then lets it end, which often does no harm.
+            yield _GAPS[1], [brief, *(("neg", ("zero", each)) for each in self._times_left)], declared
+
     def _begin(self, state: AbstractState) -> None:
         timing = state.timing
         # A run that began on a moment of the calendar would have missed it.
         now = self._new(_REAL) if self._times else "1" if timing.current and timing.current.anchor else "0"
         self._times.append(now)
-        self._waited += state.step.elapsed or 0
         self._instants.append(Instant([], []))
         self._reading = {}
         # A timer that its cohort still has is not overdue, whether or not it has been cancelled since.

@@ -58,7 +58,7 @@ def used_twice(model: AbstractModel, last: AbstractState) -> set[Var]:
     """The volatile variables that a path reads after an earlier step of the same instant has used them."""
     used: set[int] = set()
     found: set[int] = set()
-    for state in last.path() if model.volatile else ():
+    for state in last.path() if model.volatile_slots else ():
         used = set() if state.step.begins else used
         read = {slot for slot, _ in oldest_first(state.step.trail)} & model.volatile_slots
         found |= read & used

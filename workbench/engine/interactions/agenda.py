@@ -8,6 +8,7 @@ from workbench.engine.abstraction.questions import FEW_RULES
 from workbench.engine.abstraction.refinement import GENEROSITY, Refinement
 from workbench.engine.interactions.findings import Ledger
 
+LARGE_CONE = 6000  # Steps. In a large project, a search of more is not worth a turn.
 _GLANCE = 0.1
 _MOST_WASTED = 600_000  # On glances that did not end. After that, every question counts as hard.
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.race_monitor import NOTHING
 from workbench.ir.lower.home.wording import command_by_hand, made_up_event
 from workbench.language.printing import in_sentence, shortened, show_event, show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, TIME_OF_DAY
@@ -141,4 +142,4 @@ def occasion(scenario: Scenario, first: bool = False) -> str:
 
 def _is_made_up(value: Value) -> bool:
     """Whether it stands for all the values that no rule names, or is a monitor's mark for none."""
-    return value.kind == "unset" or value == Value("jurisdiction", "") or bool(_OTHER.fullmatch(str(value.data)))
+    return value.kind == "unset" or value == NOTHING or bool(_OTHER.fullmatch(str(value.data)))

@@ -8,7 +8,7 @@ from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.system import System
 from workbench.ir.dependencies import Action
-from workbench.ir.observations import Pushed, Requested, RunChanged, Woken
+from workbench.ir.observations import Pushed, Requested, RunChanged, Woken, is_argument
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -29,7 +29,7 @@ from workbench.model.steps import Write
 _EARLIER = "earlier run"
 _IS_WOKEN, _WAS_WOKEN_TWICE = (Var("state", "race", each) for each in ("is woken", "was woken twice"))
 _UNWRITTEN = constant("")
-_NOTHING = Value("jurisdiction", "")  # No rule can write it.
+NOTHING = Value("jurisdiction", "")  # No rule can write it.
 
 
 class RaceMonitor(Monitor):
@@ -171,12 +171,12 @@ class RaceMonitor(Monitor):
         if (var, party) not in self._cells:
             manner, value = (Var("state", f"race {party!r}", f"{part} {var!r}") for part in ("manner", "value"))
             self._cells[var, party] = manner, value
-            self.transient |= {manner: _UNWRITTEN, value: _NOTHING}
+            self.transient |= {manner: _UNWRITTEN, value: NOTHING}
             if is_numeric(var, self._system.network.declarations):
                 self._system.network.declarations[value] = Variable(value, "number")
             if is_argument(var) and not self._one_rule:
                 self._spares[var, party] = spare = Var(value.scope, value.owner, f"spare {var!r}")
-                self.transient[spare] = _NOTHING
+                self.transient[spare] = NOTHING
         manners = self._manners[var, party]
         manners.add(_manner_of(request))
         manners.update(["sets"] if len(manners) > 1 and not manners.isdisjoint(("adds", "toggles")) else [])
@@ -247,11 +247,6 @@ class RaceMonitor(Monitor):
 
 def race(system: System, parties: tuple[Ref, ...], var: Var, manner: str = "clash") -> Fault:
     return Fault(parties, var, manner, system.grades_races_apart or is_argument(var))
-
-
-def is_argument(var: Var | None) -> bool:
-    """Whether the variable stands for an argument of a tool."""
-    return var is not None and var.scope == "hidden"
 
 
 def has_automation(system: System, fault: Fault) -> bool:

@@ -18,7 +18,7 @@ from workbench.engine.interactions.shares import dealt
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
-from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken
+from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken, is_argument
 from workbench.ir.rivals import may_differ
 from workbench.ir.run_paths import Facts, follow
 from workbench.language.plurals import listing
@@ -190,7 +190,7 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
         delayed: dict[tuple[Ref, Var], dict[Requested, None]] = defaultdict(dict)
         for action in graph.downstream(waits_of(system, sleeper), at_once=True):
             for var, requests in action.requests.items() if action.kind in ("start", "resume") else ():
-                if var.scope == "hidden":  # The argument of a tool overrides nothing.
+                if is_argument(var):  # A call overrides nothing.
                     continue
                 for request in (each for each in requests if isinstance(each, Requested) and each.manner != "adds"):
                     delayed[request.party, var][request] = None

@@ -7,7 +7,7 @@ from workbench.engine.maude.interpreter import evaluate, items
 from workbench.engine.network import Network, Store
 from workbench.ir.commands import Command
 from workbench.ir.footprint import Footprint
-from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged
+from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged, is_argument
 from workbench.language.narration import show_elapsed, show_held
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, UNSET, Expr, Value, Var, variables_in
@@ -82,7 +82,7 @@ def _report(target: Var, value: Value) -> str:
 
 def _deed(observation: Observation, value: Value, rule: str, titles: dict[str, str]) -> str:
     match observation:
-        case Requested(target=target) if target.scope == "hidden":
+        case Requested(target=target) if is_argument(target):
             return f"passes {show_value(value)} as {target.name}"
         case Requested(target=target):
             return f"sets {show_variable(target)} to {show_value(value)}"

@@ -1,7 +1,7 @@
 """Turns a path of cubes into the actions of one run, each with the way that it takes through its branches."""
 
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, cached_property
 
 from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, TernarySimulation
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
@@ -41,8 +41,11 @@ class _Assignment:
             )
         if self._earlier and (transition := self._earlier.obligation.transition):
             return self._earlier.holds(transition.next_state(bit))
-        cube = symbolic.circuit.as_inputs(self.obligation.cube)
-        return _filled_in(symbolic.circuit, bit, cube, lambda each: bool(symbolic.first_value(each)))
+        return _filled_in(symbolic.circuit, bit, self._given, lambda each: bool(symbolic.first_value(each)))
+
+    @cached_property
+    def _given(self) -> set[Signal]:
+        return self._symbolic.circuit.as_inputs(self.obligation.cube)
 
 
 class WitnessStep:
