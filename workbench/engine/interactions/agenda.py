@@ -114,6 +114,7 @@ class Agenda:
                 self._close(item)
             elif answer.size > turn.most_steps:
                 left.append((item, answer))
+                failed.update(item.rules)
             else:
                 self._spare += answer.effort
                 self._spare -= answer.attempt(turn.scale, turn.symbolic).effort
