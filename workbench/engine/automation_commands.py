@@ -102,12 +102,10 @@ class AutomationSources:
 
         `machine_sources` gives the ways in which machines take an event from outside.
         """
-        summaries = [task.command for task in self.automations.tasks if task.kind == "summary"]
         return [
             *(partial(self._tasks, slot) for slot in self._urgent),
             *(partial(self._expiries, slot) for slot in self._timers),
             *(partial(self._tick, origin) for origin in self._phases),
-            *([lambda store, configurations: summaries] if summaries else []),
             *(partial(self._stimulus, each, machine_sources(each.command.event)) for each in self.stimuli),
         ]
 

@@ -95,7 +95,7 @@ class Coincidences:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
         lone: dict[object, tuple[Arrivals, list[Action]]] = {}  # Roots that lead to the same are looked at once.
         of_machines: Arrivals = defaultdict(list)  # They all start in one instant.
-        for root in (each for each in roots if each in self._leading and each.kind != "summary"):
+        for root in (each for each in roots if each in self._leading):
             reached = list(self._on_the_calendar(root) if root.moment else self._arrivals(root))
             if root.moment or root.kind == "machine":
                 group = by_origin[origin_of(root.moment)] if root.moment else of_machines

@@ -86,6 +86,15 @@ class Action:
         if kind != "stimulus":  # Two equal links of a stimulus are two triggers that it meets.
             self.links = list(dict.fromkeys(self.links))
 
+    @property
+    def is_root(self) -> bool:
+        """Whether it can begin an instant."""
+        return self.flag is None
+
+    @property
+    def is_shared_timer(self) -> bool:
+        return bool(self.timer and self.timer.is_shared)
+
     @cached_property
     def party(self) -> Ref | None:
         """The rule or machine in whose name it writes."""

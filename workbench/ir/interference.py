@@ -124,4 +124,4 @@ def _waits(action: Action) -> bool:
 
 def _are_of_one_run(one: Action, other: Action) -> bool:
     """Whether one variable says which of the two timers is running, so that they never run together."""
-    return bool(one.timer and other.timer and one.timer.control == other.timer.control)
+    return bool(one.timer and other.timer and one.timer.control == other.timer.control and not one.timer.is_shared)

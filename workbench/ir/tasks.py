@@ -9,8 +9,8 @@ from workbench.model.refs import Ref
 
 ZERO = Value("integer", 0)
 
-# `start` and `resume` are urgent. A `lazy` task may run whenever its guard holds, as a level-triggered rule does. A
-# `summary` stands for the runs beyond those that have a slot, and may run at any time once there are such runs.
+# A `lazy` task may run whenever its guard holds, as a level-triggered rule does. The others are urgent. A `summary`
+# resumes the runs beyond those that have a slot.
 TaskKind: TypeAlias = Literal["start", "resume", "lazy", "summary"]
 
 
@@ -36,6 +36,8 @@ class Timer(NamedTuple):
     expiry: Command
     is_wait: bool  # A run sleeps until it ends.
     unknown: str = ""
+    # Any number of runs wait for it, so a start adds a deadline. No clock keeps those, and a zone lets it end at will.
+    is_shared: bool = False
 
     @property
     def takes_time(self) -> bool:

@@ -96,11 +96,10 @@ def stamps_in(
     return found
 
 
-def with_joins(stamps: Sequence[TimeStamp]) -> list[TimeStamp]:
-    """The stamps, and then for each origin one that covers all of its own."""
+def joins_of(stamps: Sequence[TimeStamp]) -> list[TimeStamp]:
+    """For each origin, a stamp that covers all of its own."""
     origins = dict.fromkeys(each.origin for each in stamps)
-    joins = (reduce(TimeStamp.joined, (each for each in stamps if each.origin == origin)) for origin in origins)
-    return list(dict.fromkeys((*stamps, *joins)))
+    return [reduce(TimeStamp.joined, (each for each in stamps if each.origin == origin)) for origin in origins]
 
 
 def _added(stamps: list[TimeStamp], new: TimeStamp, kept: int) -> TimeStamp | None:

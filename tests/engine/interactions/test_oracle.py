@@ -50,7 +50,8 @@ def compare(project, pool):
     loops = [each for each in report.findings if each.kind == "loop"]
     assert loops or report.unverified or not oracle.can_loop(project, WORLDS)
     for finding in (each for each in report.findings if each.kind in ("state_conflict", "loop", "stale_override")):
-        if UNSET in dict(finding.example.start).values():  # The brute force has no switches without a state.
+        # The brute force has no switches without a state, and no guesses about how many runs there are.
+        if UNSET in dict(finding.example.start).values() or not finding.certain:
             continue
         cast = replace(project, rules=tuple(each for each in project.rules if each.id in finding.example.cast))
         worlds = oracle.follow(cast, traces[finding])

@@ -101,7 +101,6 @@ class AbstractGraph:
         self._evaluator = model.evaluator
         self._roots = [each for each in roots if each.name in model.actions]
         self._always = [each for each in always if each in model.cone.steps]
-        self._always += [each for each in model.cone.steps if each.kind == "summary"]
         self._closing = closing
         self._control = model.precision.control
         self._volatile = model.volatile_slots
@@ -182,7 +181,7 @@ class AbstractGraph:
     def _from_outside(self, state: AbstractState, fresh: Timing) -> Iterator[AbstractState]:
         daytime = self.model.daytime
         for action in self._roots:
-            if action.kind == "expiry" and not self._control:
+            if action.kind == "expiry" and (action.is_shared_timer or not self._control):
                 yield from self._run(state, action, action.command, fresh._replace(is_timed=True))
             elif action.kind not in ("expiry", "tick"):
                 yield from self._root(state, action, fresh)
@@ -229,7 +228,7 @@ class AbstractGraph:
         anchor = None if state.closed else cohort.anchor
         elapsed = min([*lefts, daytime.until_next(anchor)] if anchor else lefts)
         due = frozenset(name for name, left in cohort.timers if left == elapsed)
-        timers = frozenset((name, left and left - elapsed) for name, left in cohort.timers if name not in due)
+        timers = frozenset((name, left and left - elapsed) for name, left in cohort.timers if left != elapsed)
         later = Cohort(timers, anchor and daytime.later(anchor, elapsed))
         yield from self._tick(state, Timing(others, later, due, True), elapsed)
         for name in authored if due else ():
@@ -288,12 +287,16 @@ class AbstractGraph:
         actions, armed = self.model.actions, state.armed
         if action and action.kind in ("lazy", "machine"):
             armed = armed | {action.name} if action.kind == "machine" else armed - {action.name}
-        for mark in case.marks:
+        marks = case.marks
+        if action and action.timer and action.timer.is_shared and action.timer.unknown:
+            marks += (TimerStarted(action.name, None),)  # Other runs may still wait for it.
+        for mark in marks:
             if isinstance(mark, Woken) and mark.task in actions and actions[mark.task].kind in ("lazy", "machine"):
                 armed |= {mark.task}
             elif isinstance(mark, TimerStarted) and timing.current is not None:
-                others = frozenset(each.without([mark.timer]) for each in timing.cohorts)
-                timers, due = timing.current.without([mark.timer]).timers, timing.due - {mark.timer}
+                replaced = {mark.timer} - self.model.system.shared_timers
+                others = frozenset(each.without(replaced) for each in timing.cohorts)
+                timers, due = timing.current.without(replaced).timers, timing.due - replaced
                 if mark.seconds == 0:
                     due |= {mark.timer}
                 else:
@@ -368,12 +371,13 @@ class AbstractGraph:
         return options == [running] if surely else running in options
 
     def _loose_timers(self, state: AbstractState) -> list[Action]:
-        """The timers that may have been running since before the search began."""
-        if self._control or not self.model.precision.in_flight:
+        """The timers that may have a deadline which no cohort keeps, such as one from before the search began."""
+        if not self.model.precision.in_flight:
             return []
         timing = state.timing
         known = {name for each in (*timing.cohorts, timing.current) if each for name, _ in each.timers}
-        return [each for each in self._expiries if each.name not in known and self._is_running(state.case, each.name)]
+        loose = (each for each in self._expiries if each.is_shared_timer or not (self._control or each.name in known))
+        return [each for each in loose if self._is_running(state.case, each.name)]
 
     def _machine_steps(self, state: AbstractState) -> tuple[list[tuple[Action, Command]], bool]:
         """What the machines of the cone offer, and whether they are at rest."""

@@ -133,9 +133,10 @@ class Lassos:
             if action.timer:  # A `while` or a timer that waits in each round is a clock.
                 is_wait = action.timer.is_wait and action.timer.takes_time
                 return is_wait and (action.rule not in started or self._rules[action.rule].countdown)
-            if action.kind == "summary" or (action.flag and action.flag.name == QUEUE_TURN):
+            if action.flag and action.flag.name == QUEUE_TURN:
                 return action.rule not in started
-            return action.kind == "start" and action.name not in woken
+            is_spent = action.kind == "summary" and action.rule not in started
+            return is_spent or (action.kind in ("start", "summary") and action.name not in woken)
 
         finite = set(filter(is_finite, actions))
         clocks = {each for each in finite if each.timer and each not in self._core}

@@ -115,7 +115,7 @@ class AbstractModel:
     @property
     def roots(self) -> list[Action]:
         """The actions of the cone that can begin an instant."""
-        return [each for each in self.cone.steps if each.kind not in ("start", "resume")]
+        return [each for each in self.cone.steps if each.is_root]
 
     @property
     def reads_clocks(self) -> bool:

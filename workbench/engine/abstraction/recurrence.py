@@ -42,8 +42,6 @@ class Recurrence:
 
     def dies_out(self, action: Action, target: Action) -> bool:
         """Whether the action is proved to set the target off only finitely often."""
-        if target.kind != "start" and any(each.kind == "summary" for each in self._graph.by_rule.get(target.rule, ())):
-            return False  # Its links also stand for those of further runs.
         try:
             link = self._link(action, target)
             while self._unsupported:
@@ -67,7 +65,7 @@ class Recurrence:
         if action.kind == "machine":
             return YES
         links = (self._link(each, action) for each in self._graph.predecessors(action))
-        needs = [YES if action.kind == "summary" else self._circuit.any_of(links)]
+        needs = [self._circuit.any_of(links)]
         if goes_on(action) and self._cycles.caused_once(action.rule) is None:
             needs.append(self._is_restarted(action.rule))
         return self._circuit.all_of(needs)

@@ -73,7 +73,7 @@ class _Problem:
         self._instants[-1].needs.append(needs)
         now = self._times[-1]
         for mark in step.marks:
-            if isinstance(mark, TimerStarted):
+            if isinstance(mark, TimerStarted) and mark.timer not in self._model.system.shared_timers:
                 self._deadlines.pop(mark.timer, None)
                 self._deadlines |= {} if mark.seconds is None else {mark.timer: ("sum", now, str(mark.seconds))}
             elif isinstance(mark, ClockSet):

@@ -69,7 +69,7 @@ class System:
     @cached_property
     def roots(self) -> list[Action]:
         """The actions that can begin an instant."""
-        return [each for each in self.graph.actions.values() if each.kind not in ("start", "resume")]
+        return [each for each in self.graph.actions.values() if each.is_root]
 
     @cached_property
     def blocks_every_race(self) -> bool:
@@ -84,6 +84,10 @@ class System:
         """The ends of those whose length an author left unknown. A device's own time ends together with nothing."""
         timers = (each for each in self.graph.actions.values() if each.timer and each.timer.unknown)
         return {each for each in timers if not self.rules[each.rule].passive}
+
+    @cached_property
+    def shared_timers(self) -> set[str]:
+        return {name for name, each in self.graph.actions.items() if each.is_shared_timer}
 
     @cached_property
     def unhurried(self) -> set[Action]:
@@ -279,13 +283,6 @@ class System:
             for var in (var for var in machine.read if var == QUEUE[0] or (var.scope, var.owner) == ("state", "event")):
                 for other in list(graph.providers[var]):
                     graph.link(other, Link(machine.name, 0))
-        for actions in graph.by_rule.values():
-            summaries = [each for each in actions if each.kind == "summary"]
-            for action in (each for each in actions if summaries and each.kind == "resume"):
-                for summary in (
-                    each for each in summaries if action.name.endswith(each.name.removeprefix("further run"))
-                ):
-                    graph.link(action, Link(summary.name, 0))
 
 
 def deadline_name(clock: Var, value: Number | None) -> str:

@@ -52,7 +52,7 @@ class LoopQuestion(Question):
     """Whether each rule of the `core`, a group of actions that can set each other off, can run for ever."""
 
     def __init__(self, system: System, core: Sequence[Action], cores: Sequence[Action]) -> None:
-        roots = [each for each in system.graph.upstream(core) if each.kind not in ("start", "resume")]
+        roots = [each for each in system.graph.upstream(core) if each.is_root]
         super().__init__(system, core, roots)
         self.core = set(core)
         # Two such groups can keep each other going without either setting the other off.

@@ -39,7 +39,7 @@ class Situation:
 
 def find_dead_parts(ledger: Ledger) -> None:
     system, graph = ledger.system, ledger.system.graph
-    outside = [each for each in system.roots if each.kind not in ("expiry", "summary")]
+    outside = [each for each in system.roots if not each.timer]
     reachable = {each.rule for each in graph.downstream(outside)}
     declarations = {var: _with_no_answer(each) for var, each in system.declarations.items()}
     for automation in system.sources.automations.each.values():

@@ -95,7 +95,7 @@ class RaceQuestion(Question):
         parties = model.monitor.writers_so_far(model.evaluator, state.case)
         for action in (*graph.pending(state), *named, *self.always):
             parties |= self._parties_after.get(action, set())
-        return len(parties) < 2 and not any(each.kind == "summary" for each in self.contest.writers)
+        return len(parties) < 2
 
     @cached_property
     def _before_timer_roots(self) -> set[str]:
@@ -162,9 +162,7 @@ def contests_within_rules(system: System, indirect: Iterable[Contest]) -> Iterat
                 continue
             writers = [each for each in graph.downstream(met) if each.rule == rule and each.kind != "summary"]
             roots = (
-                tuple(each for each in graph.upstream(group) if each.kind not in ("start", "resume"))
-                if group[0].kind in ("start", "resume")
-                else tuple(group)
+                tuple(each for each in graph.upstream(group) if each.is_root) if not group[0].is_root else tuple(group)
             )
             for var in dict.fromkeys(var for each in writers for var in each.requests):
                 requests = [request for each in writers for request in each.requests.get(var, ())]

@@ -179,7 +179,9 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
 
 
 def waits_of(system: System, rule: str) -> list[Action]:
-    return [each for each in system.graph.by_rule[rule] if each.timer and each.timer.is_wait]
+    return [
+        each for each in system.graph.by_rule[rule] if each.timer and each.timer.is_wait and not each.timer.is_shared
+    ]
 
 
 def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -90,6 +91,30 @@ class Listening:
 
         self._timers.append(timer)
 
+    def add_shared(self, flow: ControlFlow, name: str, trigger: Trigger, control: Var, react: Reaction) -> None:
+        """Adds a listener for any number of runs, which wait while `control` is one. No change cancels their `for`."""
+        if isinstance(trigger, Change | Becomes) and (seconds := trigger.hold) != 0:
+            end = partial(react, Occasion({}))
+            self.add_shared_timer(flow.rule, name, control, seconds, _unknown_length(trigger), end)
+            trigger, react = replace(trigger, hold=Fraction(0)), partial(_starting, name, seconds)
+        self.add(flow, name, trigger, Compare("==", control, _ONE), react)
+
+    def add_shared_timer(
+        self,
+        rule: Rule,
+        name: str,
+        control: Var,
+        seconds: Fraction | None,
+        unknown: str,
+        end: Callable[[], list[PlainStep]],
+    ) -> None:
+        def timer() -> Timer:
+            steps = [Did(f"a wait of {rule.title} may end"), *end()]
+            expiry = Command("transition", Compare("==", control, _ONE), steps, event=name)
+            return Timer(name, rule.id, control, _ONE, None, seconds, expiry, True, unknown, is_shared=True)
+
+        self._timers.append(timer)
+
     def _held(self, flow: ControlFlow, name: str, trigger: Change | Becomes, listener: Listener) -> Listener:
         """The listener for a trigger with `for`.
 
@@ -105,7 +130,7 @@ class Listening:
         lapse = (Write(running, ZERO), *(Write(cell, UNSET) for cell in cells.values()))
 
         def start(occasion: Occasion) -> list[PlainStep]:
-            steps: list[PlainStep] = [TimerStarted(name, seconds, occasion.cause, occasion.demands)]
+            steps = _starting(name, seconds, occasion)
             steps += [
                 Write(running, _ONE),
                 *(Write(cell, occasion.data.get(var, UNSET)) for var, cell in cells.items()),
@@ -122,8 +147,7 @@ class Listening:
             tests = [Compare("==", running, _ONE), listener.listening, lasts if is_sure else TRUE]
             guard = all_of([*tests, _due(clock, seconds, seconds is None)])
             expiry = Command("transition", guard, steps, event=name, fair=True)
-            unknown = f"how long {_subject(trigger)} has to last" if seconds is None else ""
-            return Timer(name, rule.id, running, _ONE, clock, seconds, expiry, False, unknown)
+            return Timer(name, rule.id, running, _ONE, clock, seconds, expiry, False, _unknown_length(trigger))
 
         self._timers.append(timer)
         return listener._replace(react=start, lapse=lapse, left=cells[TRIGGER_FROM] if stays_away else None)
@@ -147,5 +171,13 @@ def _due(clock: Var | None, seconds: Fraction | None, is_unknown: bool) -> Expr:
     return TRUE if clock is None or seconds is None or is_unknown else Compare("==", clock, number(seconds))
 
 
-def _subject(trigger: Change | Becomes) -> str:
-    return show_variable(trigger.variable) if isinstance(trigger, Change) else shortened(show(trigger.condition))
+def _starting(timer: str, seconds: Fraction | None, occasion: Occasion) -> list[PlainStep]:
+    return [TimerStarted(timer, seconds, occasion.cause, occasion.demands)]
+
+
+def _unknown_length(trigger: Change | Becomes) -> str:
+    """What is not known of the trigger's `for`, if anything."""
+    if trigger.hold is not None:
+        return ""
+    subject = show_variable(trigger.variable) if isinstance(trigger, Change) else shortened(show(trigger.condition))
+    return f"how long {subject} has to last"

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from workbench.ir.commands import Command
 from workbench.ir.constant_folding import guarded, substituted
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, RoundEnd, WaitPoint
-from workbench.ir.lower.fifo_queue import Backlog, overflow
+from workbench.ir.lower.fifo_queue import Backlog
+from workbench.ir.lower.further_runs import FurtherRuns
 from workbench.ir.lower.listeners import Listening
 from workbench.ir.lower.run_slots import RunSlot, in_first_free, new_slot
 from workbench.ir.lower.symbols import Symbols
@@ -54,6 +55,7 @@ Known: TypeAlias = Mapping[Var, Expr]
 Halts: TypeAlias = Literal["never", "maybe", "always"]
 
 QUEUE_TURN = "queue moves up"  # The flag of the task that starts the next run in a queue.
+_FURTHER = "further run"
 _ONE = number(1)
 
 
@@ -109,7 +111,7 @@ class Automation:
         saved = sorted({var for needed in self._needed.values() for var in needed})
         self.slots = [new_slot(symbols, rule.id, serial + 1, len(flow.points), saved) for serial in range(count)]
         is_summarised = rule.mode == "parallel" and 0 < count < most
-        self._more = symbols.control(rule.id, "has further runs", 0, 1) if is_summarised else None
+        self._further = FurtherRuns(symbols, rule.id, len(flow.points)) if is_summarised else None
         self._queue = None
         if rule.mode == "queued" and count and most > 1:
             fields = sorted(flow.read_in(flow.body))
@@ -128,7 +130,7 @@ class Automation:
         for slot in self.slots:
             steps += guarded(negation(slot.is_free), [self._stage("cancelled"), *slot.clear()])
         steps += [*self._queue.clear(), Write(self._turn, ZERO)] if self._queue else []
-        return steps + ([Write(self._more, ZERO)] if self._more else [])
+        return steps + (self._further.clear() if self._further else [])
 
     def tasks(self, world: Surroundings, invariants: Mapping[int, Expr]) -> Iterator[Task]:
         """The rule's tasks. Those that go on from a point are also guarded by its invariant, if it has one."""
@@ -152,10 +154,9 @@ class Automation:
                 yield self._task(
                     "resume", f"{slot.name} {way.label}", ready, [*slot.restore(needed), *code], slot.ready
                 )
-            if self._more:
-                lost = [Write(var, self._unknown(f"further {var.name}", is_truth=False)) for var in needed]
-                guard = all_of([Compare("==", self._more, _ONE), Compare("==", self._unknown("further run"), TRUE)])
-                yield self._task("summary", f"further run {way.label}", guard, [*lost, *code])
+            if further := self._further:
+                guard, steps = further.are_released(serial), further.go_on(serial, needed, code)
+                yield self._task("summary", f"{_FURTHER} {way.label}", guard, steps, further.flag(serial))
 
     def trigger_tests(self) -> dict[str, Expr]:
         """For each task that starts a run, the test of `trigger.id` that such a run passes, if the rule reads it."""
@@ -215,6 +216,23 @@ class Automation:
                 slot.holds.extend(listening.add(self.flow, title, trigger, slot.waits_at(point), release))
             if late:
                 listening.add_wait(self.rule, name, slot, point, step, partial(self._time_out, slot, late))
+        if further := self._further:
+            name, control = self._shared_timer(point), further.waiting[point]
+            for position, trigger in enumerate(step.on):
+                release = partial(self._release_further, heard[ids[position]])
+                listening.add_shared(self.flow, f"hold {position + 1} of {name}", trigger, control, release)
+            if late:
+                seconds, end = None if step.unknown else step.timeout, partial(self._release_further, late)
+                listening.add_shared_timer(self.rule, name, control, seconds, step.unknown, end)
+
+    def _shared_timer(self, point: int) -> str:
+        return self._name(f"wait {point} of {_FURTHER}")
+
+    def _release_further(self, way: int, occasion: Occasion | None = None) -> list[PlainStep]:
+        assert self._further is not None
+        task = self._name(f"{_FURTHER} {self._ways[way - 1].label}")
+        woken = Woken(task, occasion.cause, occasion.demands) if occasion else Woken(task)
+        return [woken, self._further.release(way)]
 
     def _release(self, slot: RunSlot, way: int, occasion: Occasion) -> list[PlainStep]:
         task = self._name(f"{slot.name} {self._ways[way - 1].label}")
@@ -231,9 +249,8 @@ class Automation:
             return run
         if self.rule.mode == "restart":
             return [*self.cancel(), *run]
-        if self._more:
-            is_full = all_of([Compare("==", self._more, _ONE), Compare("==", self._unknown("is full"), TRUE)])
-            return guarded(is_full, dropped, run)
+        if self._further:
+            return guarded(self._further.may_be_too_many, dropped, run)
         has_room = any_of(slot.is_free for slot in self.slots)
         if not self._queue:
             return guarded(has_room, run, dropped)
@@ -285,21 +302,23 @@ class Automation:
     def _suspend(self, point: int, known: Known) -> list[PlainStep]:
         node = self.flow.points[point - 1]
         values = {var: known.get(var, var) for var in self._needed[point]}
+        way = next((serial for serial, each in enumerate(self._ways, 1) if each.point == point), 0)
 
         def steps(slot: RunSlot) -> list[PlainStep]:
             if isinstance(node, LoopPoint):
-                way = next(serial for serial, each in enumerate(self._ways, 1) if each.point == point)
                 return [*slot.save(values), self._stage("spun"), *self._time_out(slot, way)]
-            step, started = node.step, [*slot.save(values), Write(slot.waiting, number(point))]
-            if step.timeout is not None or step.unknown:
-                seconds = None if step.unknown else step.timeout
-                started.append(TimerStarted(f"wait {point} of {slot.name} of {self.rule.id}", seconds))
-            return started + ([] if step.timeout is None else [Write(slot.clock, ZERO)])
+            started = [*slot.save(values), Write(slot.waiting, number(point))]
+            started += _timing(node, f"wait {point} of {slot.name} of {self.rule.id}")
+            return started + ([] if node.step.timeout is None else [Write(slot.clock, ZERO)])
 
         told = [Did(_waiting(node))] if isinstance(node, WaitPoint) else []
-        if len(self.slots) == 1 and not self._more:
+        if len(self.slots) == 1 and not self._further:
             return [*told, *steps(self.slots[0])]
-        beyond: list[PlainStep] = [Write(self._more, _ONE)] if self._more else []
+        beyond: list[PlainStep] = []
+        if self._further:
+            timer = self._shared_timer(point)
+            onward = _timing(node, timer) if isinstance(node, WaitPoint) else self._release_further(way)
+            beyond = [self._further.join(point), *onward]
         return [*told, *in_first_free(((slot, steps(slot)) for slot in self.slots), beyond)]
 
     def _task(self, kind: TaskKind, label: str, guard: Expr, steps: list[PlainStep], flag: Var | None = None) -> Task:
@@ -319,9 +338,6 @@ class Automation:
     def _stage(self, stage: RunStage) -> RunChanged:
         return RunChanged(self.rule.id, stage)
 
-    def _unknown(self, name: str, is_truth: bool = True) -> Var:
-        return overflow(self._symbols, self.rule.id, name, is_truth)
-
 
 def data_of(trigger: Trigger) -> dict[Var, Value | None]:
     """What a trigger tells its run. None is a value that is known only when it fires."""
@@ -334,6 +350,13 @@ def data_of(trigger: Trigger) -> dict[Var, Value | None]:
             for local, values in ((TRIGGER_FROM, trigger.source), (TRIGGER_TO, trigger.target)):
                 data[local] = values[0] if len(values) == 1 and not values[0].is_number else None
     return data
+
+
+def _timing(wait: WaitPoint, timer: str) -> list[PlainStep]:
+    """The step that starts the timer, if the wait needs one."""
+    step = wait.step
+    is_timed = step.timeout is not None or step.unknown
+    return [TimerStarted(timer, None if step.unknown else step.timeout)] if is_timed else []
 
 
 def _waiting(wait: WaitPoint) -> str:

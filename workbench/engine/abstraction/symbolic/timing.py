@@ -16,7 +16,7 @@ from workbench.engine.abstraction.symbolic.execution import Execution
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.observations import TimerStarted
-from workbench.ir.time_stamps import OUTSIDE, TimeStamp, stamp_of, stamps_in, with_joins
+from workbench.ir.time_stamps import OUTSIDE, TimeStamp, joins_of, stamp_of, stamps_in
 from workbench.model.events import DAY
 
 # An instant of another cohort; or one that waits for its root, for a root of another cohort, or for its first deadline.
@@ -53,11 +53,12 @@ class SymbolicTime:
         self._circuit = encoding.circuit
         starts = dict.fromkeys((OUTSIDE, *(stamp_of(each.moment) for each in ticks if each.moment)))
         self.guessed = [each for each in self.timers.values() if each in model.system.guessed_timers]
-        untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind in ("lazy", "summary"))]
+        untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind == "lazy")]
         kept = _EXACT_STAMPS if model.precision.control else 0
         self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed, kept)
         for name, expiry in self.timers.items():
-            own: list[Deadline] = [*with_joins(stamps.get(expiry, ()))]
+            exact = stamps.get(expiry, [])
+            own: list[Deadline] = [*([] if expiry.is_shared_timer else exact), *joins_of(exact)]
             if expiry.timer and expiry.timer.unknown:
                 own = ["unknown"] if expiry in self.guessed else []
             starts |= dict.fromkeys(each for each in own if isinstance(each, TimeStamp))
@@ -82,8 +83,12 @@ class SymbolicTime:
                 _deadline(options, time.later(timer.seconds or 0)) if isinstance(time, TimeStamp) else "foreign"
             ].append(where)
         self._encoding.evaluator.effort += len(self._stamps)
-        execution.assign(deadline_of(timer.timer), {each: self._circuit.any_of(times[each]) for each in times}, path)
-        execution.assign(is_ripe(timer.timer), {timer.seconds == 0: YES}, path)
+        deadlines = {each: self._circuit.any_of(times[each]) for each in times}
+        is_shared = self.timers[timer.timer].is_shared_timer  # Its one stamp covers all its deadlines, and stays.
+        is_set = self._circuit.both(path, -deadlines.pop("foreign", NO)) if is_shared else path
+        execution.assign(deadline_of(timer.timer), deadlines, is_set)
+        if timer.seconds == 0 or not is_shared:
+            execution.assign(is_ripe(timer.timer), {timer.seconds == 0: YES}, path)
 
     def meeting(self, deadlines: Alternatives) -> Alternatives:
         """Where something with these deadlines can be due, by what is then known of the time of the instant."""
@@ -116,7 +121,7 @@ class SymbolicTime:
     def can_outlast(self, name: str, deadline: Deadline) -> Signal:
         """Whether the timer can have that deadline still to come, as the instant ends."""
         timer = self.timers[name].timer
-        if not (timer and timer.seconds and isinstance(deadline, TimeStamp)):
+        if not (timer and timer.seconds and isinstance(deadline, TimeStamp)) or timer.is_shared:
             return YES
         past = (self.now[each] for each in self._stamps if not each.can_precede(deadline, timer.seconds))
         self._encoding.evaluator.effort += len(self._stamps) // 2

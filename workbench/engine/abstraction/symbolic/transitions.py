@@ -113,12 +113,13 @@ class ActionTransition(SymbolicTransition):
             ready = [is_first, encoding.value(is_ripe(action.name))[True]]
         else:
             deadlines = encoding.value(deadline_of(action.name))
+            deadlines = deadlines | {"foreign": YES} if action.is_shared_timer else deadlines
             times, ready = time.meeting(deadlines), [encoding.value(is_ripe(action.name))[True]]
             execution.guesses.append(deadlines.get("unknown", NO))
         execution.assign(NOW, times)
         if action.timer or action.moment:
             execution.assign(is_ripe(action.name), {False: YES})
-        if action.timer:
+        if action.timer and not action.is_shared_timer:
             execution.assign(deadline_of(action.name), {"foreign": YES})
         return encoding.circuit.all_of([*ready, encoding.circuit.any_of(times.values())])
 
