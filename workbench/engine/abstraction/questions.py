@@ -18,6 +18,7 @@ from workbench.model.outcomes import Shown
 
 FEW_RULES = 25
 _MOST_STEPS = 60_000
+_MOST_STEPS_AMONG_MANY = 6000  # A longer turn rarely helps a larger cone, and other questions are waiting.
 
 
 class Effort(NamedTuple):
@@ -51,9 +52,7 @@ class Question:
     @property
     def most_steps(self) -> int:
         """The size past which a cone is not searched at any effort."""
-        if not self.needs_proof:
-            return _MOST_STEPS // 10
-        return _MOST_STEPS if len(self.system.rules) <= FEW_RULES else _MOST_STEPS // 3
+        return _MOST_STEPS if self.needs_proof and len(self.system.rules) <= FEW_RULES else _MOST_STEPS_AMONG_MANY
 
     def monitor(self, cone: Cone | None) -> Monitor:
         """Makes the monitor: without a cone one for a first look, and with the cone of that look the final one."""

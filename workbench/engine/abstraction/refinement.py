@@ -73,9 +73,9 @@ class Refinement:
         return self._was_short and not self.is_answered
 
     @property
-    def size(self) -> int:
-        """The count of steps in the first cone."""
-        return self._first[0].size
+    def is_too_large(self) -> bool:
+        """Whether even its first cone is past searching."""
+        return self._first[0].size > self._question.most_steps
 
     def run(self) -> "Refinement":
         """Refines until the question is answered or the effort is spent.

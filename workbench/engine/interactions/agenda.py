@@ -1,6 +1,5 @@
 """Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -8,7 +7,6 @@ from workbench.engine.abstraction.questions import FEW_RULES
 from workbench.engine.abstraction.refinement import GENEROSITY, Refinement
 from workbench.engine.interactions.findings import Ledger
 
-LARGE_CONE = 6000  # Steps. In a large project, a search of more is not worth a turn.
 _GLANCE = 0.1
 _MOST_WASTED = 600_000  # On glances that did not end. After that, every question counts as hard.
 
@@ -18,7 +16,6 @@ class Turn(NamedTuple):
 
     scale: float
     symbolic: bool = False
-    most_steps: float = math.inf  # Of the cone. A long turn rarely helps a large one.
 
 
 class Allowance(NamedTuple):
@@ -112,7 +109,7 @@ class Agenda:
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)
-            elif answer.size > turn.most_steps:
+            elif answer.is_too_large:
                 left.append((item, answer))
                 failed.update(item.rules)
             else:

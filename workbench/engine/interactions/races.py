@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Refinement
-from workbench.engine.interactions.agenda import LARGE_CONE, Agenda, Allowance, Item, Turn
+from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion, written
 from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated, race
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
@@ -29,7 +29,7 @@ from workbench.model.refs import Ref
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
 _MOST_NAMED = 8
-_TURNS = tuple(Turn(scale, symbolic=True, most_steps=LARGE_CONE) for scale in (0.15, 0.4, 1.25))
+_TURNS = tuple(Turn(scale, symbolic=True) for scale in (0.15, 0.4, 1.25))
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 

@@ -1,7 +1,7 @@
 """Delayed writes that land although something newer has happened."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
@@ -35,6 +35,7 @@ from workbench.model.steps import Await, Delay, Raise, Step, Write
 
 _LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 260_000, 2200, 600_000  # For all the questions together.
 _MOST_VARIABLES = 2
+_MOST_SHORTFALLS = 2  # Of the questions about the waits of one rule. They share most of their cone.
 _BRIEF = 10  # Seconds.
 _FLAG_LIFE = 61
 _TIMER_STARTS = ("timer.started", "timer.restarted")
@@ -143,14 +144,15 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
     """
     allowed = min(max(_LEAST_EFFORT, _EFFORT_PER_RULE * len(ledger.system.rules)), _MOST_EFFORT) // ledger.share.count
     by_sleeper = dealt(ledger.share, [*filter(None, _suspicions(ledger.system))], partial(_parties, ledger.system))
-    spent, found = 0, set[tuple[Ref, object]]()
+    spent, found, shortfalls = 0, set[tuple[Ref, object]](), Counter[Ref]()
     causes: dict[tuple[Ref, Ref], list[tuple[StaleWriteCandidate, Shown]]] = defaultdict(list)
     for suspicion in (each for turn in zip_longest(*by_sleeper) for each in turn if each):
         pair = suspicion.late, suspicion.rival
         if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
             continue
-        parties = list(filter(None, pair))
-        if ledger.is_late or (spent > allowed and not needs_proof):
+        parties, owner = list(filter(None, pair)), _party(ledger.system, suspicion.sleeper)
+        is_futile = spent > allowed or shortfalls[owner] >= _MOST_SHORTFALLS
+        if ledger.is_late or (is_futile and not needs_proof):
             if needs_proof:
                 ledger.leave_open("timeout", "The time limit was reached.", [each.id for each in parties])
             continue
@@ -160,11 +162,12 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
             question.needs_proof, question.effort = True, Effort()
         answer = Refinement(question).run()
         spent += answer.effort
+        shortfalls[owner] += answer.needs_more
         for _, shown in answer.shown.values():
             is_remote = any(map(is_guess, shown.unknowns)) or (suspicion.repeated and len(shown.unknowns) > 1)
             if needs_proof or not (is_remote or OVERFLOW in shown.unknowns):
                 found.add(pair)
-                causes[suspicion.late, _party(ledger.system, suspicion.sleeper)].append((suspicion, shown))
+                causes[suspicion.late, owner].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):
             message = (
                 f"It could not be decided whether a delayed write to {show_variable(suspicion.variable)} is stale."

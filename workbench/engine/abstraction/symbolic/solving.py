@@ -44,7 +44,8 @@ class CircuitSolver:
     def solve(self, assumptions: Sequence[int]) -> bool:
         self._meter.spend(6)
         self._solver.conf_budget(_MOST_CONFLICTS)
-        if (answer := self._solver.solve_limited(assumptions)) is None:
+        # Otherwise PySAT swaps the handler of SIGINT around each call, which takes longer than most calls do.
+        if (answer := self._solver.solve_limited(assumptions, expect_interrupt=True)) is None:
             raise EffortError
         self._meter.effort += self._count // (100 if answer else 1000)
         return bool(answer)
