@@ -150,8 +150,9 @@ class Policy:
 
     def breaks(self, claim, world):
         """For `never`. A lone limit on calls is also tested between two calls of one step."""
-        lone = claim.condition.left if isinstance(claim.condition, Compare) else claim.condition
-        is_limit = isinstance(lone, Calls) and getattr(claim.condition, "operator", ">")[0] == ">"
+        test, sign = (claim.condition.operand, "<") if isinstance(claim.condition, Not) else (claim.condition, ">")
+        lone = test.left if isinstance(test, Compare) else test
+        is_limit = isinstance(lone, Calls) and getattr(test, "operator", ">")[0] == sign
         moments = [world._replace(history=world.history[:end]) for end in range(len(world.history)) if is_limit]
         return any(self.value(claim.condition, each) for each in (*moments, world))
 
@@ -162,6 +163,11 @@ class Policy:
             if call.tool.capability and ("capability", call.tool.capability) not in call.before.flags:
                 yield "missing_capability", call.rule.id
         unclaimed = sorted({each.name for each in self.project.approvals} - {t.approval for t in self.project.tools})
+        askers = {
+            rule.agent
+            for rule in self.project.rules
+            if any(getattr(step, "category", "") in unclaimed for step in flatten(rule.then))
+        }
         for agent in {rule.agent for rule in self.project.rules}:
 
             def leaks(call, agent=agent):
@@ -171,10 +177,16 @@ class Policy:
                 has_read = any(a.reads_untrusted and b.reads_private for a, b in product(read, read))
                 return call.rule.agent == agent and call.tool.sends_out and has_read
 
+            def takes_cover(call, agent=agent):
+                return (
+                    leaks(call) if call.tool.approval else call.tool.sends_out and call.rule.agent in {agent, *askers}
+                )
+
             for at in self.uncovered(
-                world, leaks, lambda call: [call.tool.approval] if call.tool.approval else unclaimed
+                world, takes_cover, lambda call: [call.tool.approval] if call.tool.approval else unclaimed
             ):
-                yield "exfiltration_path", world.history[at].rule.id
+                if leaks(world.history[at]):
+                    yield "exfiltration_path", world.history[at].rule.id
 
 
 def marked(world, flag, on=True):

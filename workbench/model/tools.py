@@ -7,11 +7,14 @@ from msgspec import Struct
 
 from workbench.model.expressions import (
     APPROVAL_TESTS,
+    MIRRORED,
+    OPPOSITE,
     TRUE,
     CallFilter,
     Calls,
     Compare,
     Expr,
+    Not,
     Predicate,
     ToolSet,
     ToolSetKind,
@@ -91,11 +94,24 @@ def is_call_test(part: object) -> bool:
 
 def upper_bound(claim: Property) -> Calls | None:
     """The calls, if all that the property is about is whether they are made, or their number or cost passes a limit."""
-    match claim.kind, claim.condition:
-        case "always", Compare("<" | "<=", Calls() as calls, Value()) | Compare(">" | ">=", Value(), Calls() as calls):
-            return calls
-        case "never" | "reachable", Compare(">" | ">=", Calls() as calls, Value()) | (Calls() as calls):
-            return calls
+    if claim.kind not in ("always", "never", "reachable"):
+        return None
+    return _in_excess(claim.condition, outcome=claim.kind != "always")
+
+
+def _in_excess(test: Expr, outcome: bool) -> Calls | None:
+    """The calls, if the test has that outcome just when there are too many of them."""
+    match test:
+        case Not(operand):
+            return _in_excess(operand, not outcome)
+        case Calls() if outcome:
+            return test
+        case Compare(operator, Value() as limit, Calls() as calls):
+            return _in_excess(Compare(MIRRORED[operator], calls, limit), outcome)
+        case Compare(operator, Calls() as calls, Value() as limit):
+            operator = operator if outcome else OPPOSITE[operator]
+            is_any = (operator, calls.measure) == ("!=", "calls") and limit.is_number and limit.data == 0
+            return calls if operator in (">", ">=") or is_any else None
     return None
 
 

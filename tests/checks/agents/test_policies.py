@@ -191,6 +191,43 @@ def test_a_limit_holds_between_the_calls_of_one_step(pool, on):
     assert judged(pool, rule, *claims, "never called(search since inbox)") == ["violated", "holds", "violated"]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "never 0 < calls({})",
+        "always not called({})",
+        "always calls({}) == 0",
+        "never 0 != calls({})",
+        "always not (calls({}) >= 1)",
+        "never not (cost({}) < 2)",
+    ],
+)
+def test_a_limit_is_one_however_it_is_written(pool, form):
+    rule = acts("a", "", "call search(); call inbox()", on="event ticket")
+    claims = (form.format(calls) for calls in ("search since inbox", "search where false since inbox"))
+    assert judged(pool, rule, *claims) == ["violated", "holds"]
+
+
+def test_the_fullest_period_may_begin_with_several_calls_at_once(pool):
+    twice = "call search(); call search()"
+    rule = acts("a", "stage == 0", f"stage := 1; call search(); wait 50s; {twice}; wait 20s; {twice}", on="event t")
+    claims = (f"always calls(search per 1min) <= {limit}" for limit in (3, 4))
+    assert judged(pool, STAGE, rule, *claims) == ["violated", "holds"]
+
+
+@pytest.mark.parametrize(
+    "steps", ["call pay(amount = 6)", "call pay(amount = 6.0)", "o.n := 6.0; call pay(amount = o.n)"]
+)
+def test_the_spelling_of_an_argument_that_is_declared_a_number_does_not_count(pool, steps):
+    pay = tool("pay", replace(AMOUNT, type="number"), approval="finance", when="amount == 6")
+    claims = "never called(pay where amount == 6.0)", "never called(pay where amount != 6)"
+    assert judged(pool, pay, acts("a", "", steps, on="event t"), *claims) == [
+        ("approval_gate_bypass", "a"),
+        "violated",
+        "holds",
+    ]
+
+
 @pytest.mark.parametrize("on", ["", "event ticket"])
 def test_priority_hides_no_call(pool, on):
     rules = (
@@ -237,6 +274,30 @@ def test_one_agent_that_reads_both_and_sends_out_is_reported_unasked(pool):
     assert judged(pool, reads, acts("sends", "b", "approve review; call mail()")) == []
     assert judged(pool, reads, acts("sends", "b", "call mail()", "mailer")) == []
     assert judged(pool, reads, acts("sends", "b and not called(crm)", "call mail()")) == []
+
+
+@pytest.mark.parametrize("first", ["desk", "mailer"])
+def test_an_approval_that_covered_a_harmless_message_covers_no_later_one(pool, first):
+    def after(steps):
+        leaks = acts("leaks", "stage == 1", "stage := 2; call inbox(); call crm(); call mail()")
+        return judged(pool, STAGE, acts("greets", "stage == 0", f"{steps}; stage := 1", first), leaks)
+
+    assert after("approve review; call mail()") == [("exfiltration_path", "leaks")]
+    assert after("call mail(); approve review") == []
+
+
+def test_an_agent_that_asks_for_no_approval_uses_up_none_by_sending(pool):
+    careful = acts("a", "", "call inbox(); call crm(); approve review; wait 1s; call mail()", on="event t")
+    assert judged(pool, careful, acts("b", "", "call mail()", "mailer", on="event u")) == []
+
+
+@pytest.mark.parametrize(
+    ("trait", "read", "leaks"), [("reads_private", "inbox", True), ("reads_untrusted", "crm", False)]
+)
+def test_one_call_can_read_private_data_and_send_it(pool, trait, read, leaks):
+    rule = acts("a", "stage == 0", f"stage := 1; call {read}(); call relay()")
+    relay = tool("relay", sends_out=True, **{trait: True})
+    assert judged(pool, STAGE, relay, rule) == [("exfiltration_path", "a")] * leaks
 
 
 def test_hand_offs_loop_unless_their_calls_are_counted(pool):

@@ -68,7 +68,9 @@ class SampledTotal(Total):
         super().__init__(var, whole)
         self._age = Var(var.scope, var.owner, f"age of {var.name}")
         restarts = choice(f"restart of {var.name}")
-        self._is_over = any_of([Compare(">=", self._age, number(period)), is_set(restarts), Compare("==", var, ZERO)])
+        # One choice serves all the calls of a step, and only the first of them may begin the period.
+        is_given_up = all_of([is_set(restarts), Compare(">", self._age, ZERO)])
+        self._is_over = any_of([Compare(">=", self._age, number(period)), is_given_up, Compare("==", var, ZERO)])
         self.variables += [Variable(self._age, "clock"), Variable(restarts, "boolean", initial=FALSE)]
 
     def add(self, amount: Expr) -> list[Step]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, choice
 from workbench.ir.lower.agents.known_at_calls import Approach, approaches
-from workbench.model.expressions import FALSE, UNSET, CallFilter, Expr, Value, Var, number, rewrite
+from workbench.model.expressions import FALSE, UNSET, And, CallFilter, Compare, Expr, Not, Value, Var, number, rewrite
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
 from workbench.model.tools import Tool, ToolArgument
@@ -45,11 +45,21 @@ class Site(Struct, frozen=True, eq=False):
 
     def bound(self, expression: Expr) -> Expr:
         """The expression with this call's arguments in place of their names."""
+        declared = (each.declaration(Var("argument", "", each.name)) for each in self.tool.arguments)
+        numbers = {each.var for each in declared if each.is_numeric}
+
+        def by_amount(node: Expr) -> Expr:
+            """What takes the place of a number need not be declared one, and then its spelling would count."""
+            match node:
+                case Compare("==" | "!=" as operator, left, right) if left in numbers or right in numbers:
+                    equal = And((Compare("<=", left, right), Compare(">=", left, right)))
+                    return equal if operator == "==" else And((node, Not(equal)))
+            return node
 
         def bind(node: Expr) -> Expr:
             return self.arguments.get(node.name, UNSET) if isinstance(node, Var) and node.scope == "argument" else node
 
-        return rewrite(expression, bind)
+        return rewrite(rewrite(expression, by_amount), bind)
 
 
 def sites_of(caller: Caller, cast: Cast) -> list[Site]:

@@ -162,12 +162,16 @@ class CallReadings:
         """The condition that the obligation has been broken."""
         tenant = obligation.caller.agent.tenant
         flag = self._tallies[obligation.title] = Flag(Var("monitor", tenant, f"fault in {obligation.title}"))
-        sites = [site for site in self._sites if site.is_among(obligation.forbidden, tenant)]
-        # The calls of others are followed only because they use up the approvals that would excuse this one.
-        for site in sites if obligation.excused_by else [each for each in sites if each.caller is obligation.caller]:
-            is_meant = site.caller is obligation.caller and site.tool == obligation.tool
-            steps = partial(flag.add, TRUE) if is_meant else list
-            self._follow(site, obligation.forbidden, obligation.excused_by, flag.var, steps)
+        forbidden, classes, tool = obligation.forbidden, obligation.excused_by, obligation.tool
+        # A tool with a class of its own says which calls use up an approval. Of any other, each call does.
+        using = forbidden if tool.approval or not classes else CallFilter(forbidden.tools)
+        agents = {obligation.caller.agent, *self._cast.askers(classes)}
+        for site in (site for site in self._sites if site.is_among(using, tenant)):
+            if site.caller is obligation.caller and site.tool == tool:
+                is_forbidden = TRUE if using is forbidden else self._condition(site, forbidden.where)
+                self._follow(site, using, classes, flag.var, partial(provided, is_forbidden, *flag.add(TRUE)))
+            elif classes and site.tool.approval == tool.approval and site.caller.agent in agents:
+                self._follow(site, using, classes, flag.var, list)  # It can use up what would excuse the call.
         return flag.reading
 
     def _predicate(self, test: Predicate, tenant: str) -> Expr:

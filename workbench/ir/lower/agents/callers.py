@@ -1,6 +1,6 @@
 """The rules and machines that act for an agent, and the tools that they call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from workbench.model.expressions import TRUE, Compare, Expr, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
-from workbench.model.steps import HIGH_IMPACT, Branch, Step, ToolCall, flatten
+from workbench.model.steps import HIGH_IMPACT, Approval, Ask, Branch, Step, ToolCall, flatten
 from workbench.model.tools import Tool
 from workbench.model.traces import Participant
 
@@ -69,6 +69,14 @@ class Cast:
         return self.tools.get(call.tool) or Tool(
             call.tool, risk="high" if call.capability == HIGH_IMPACT else "low", jurisdiction=call.jurisdiction
         )
+
+    def askers(self, classes: Container[str]) -> set[Agent]:
+        """The agents that ask for an approval of one of the classes."""
+        return {
+            caller.agent
+            for caller in self.callers
+            if any(isinstance(step, Approval | Ask) and step.category in classes for step in caller.steps())
+        }
 
     def qualified(self, name: str, tenant: str) -> str:
         return f"{name} of {tenant}" if tenant and self.tenants != [tenant] else name

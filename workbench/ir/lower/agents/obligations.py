@@ -104,8 +104,6 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
         tools = _tools_of(callers, cast)
         untrusted = " or ".join(quote(tool.name) for tool in tools if tool.reads_untrusted)
         private = " or ".join(quote(tool.name) for tool in tools if tool.reads_private)
-        traits: tuple[ToolSetKind, ...] = ("reads_untrusted", "reads_private")
-        has_read = all_of(Calls("called", CallFilter((ToolSet(trait),), agent.name)) for trait in traits)
         for caller in callers if untrusted and private else ():
             for tool in _unexcused(caller, cast, senders):
                 yield Obligation(
@@ -115,9 +113,15 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
                     f"what {tool.name} sends out in {caller.title}",
                     f"{caller.subject} can send out with {quote(tool.name)} and no approval, after the agent "
                     f"{quote(agent.name)} has read untrusted content ({untrusted}) and private data ({private}).",
-                    CallFilter(sending.tools, agent.name, has_read),
+                    CallFilter(sending.tools, agent.name, _has_read(agent.name, tool)),
                     excuses[tool.name],
                 )
+
+
+def _has_read(agent: str, sender: Tool) -> Expr:
+    """The test that the agent can be told to send private data. A tool that reads such data can send it at once."""
+    traits: list[ToolSetKind] = ["reads_untrusted"] if sender.reads_private else ["reads_untrusted", "reads_private"]
+    return all_of(Calls("called", CallFilter((ToolSet(trait),), agent)) for trait in traits)
 
 
 def _unexcused(caller: Caller, cast: Cast, demands: _Demands) -> list[Tool]:
