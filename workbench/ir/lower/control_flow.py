@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from msgspec.structs import replace
-
 from workbench.ir.lower.calendar import with_phase_tests
-from workbench.ir.lower.implied_unknowns import as_trigger
+from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_unknowns
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
 from workbench.language.printing import show_event
@@ -25,10 +23,10 @@ from workbench.model.steps import (
     Raise,
     Step,
     Stop,
-    ToolCall,
     While,
     Write,
     flatten,
+    with_blocks,
 )
 from workbench.model.traces import Message, Participant
 
@@ -135,14 +133,13 @@ class ControlFlow:
         return tuple(nodes)
 
     def _block(self, step: Step) -> BasicBlock:
-        plain = self._plain
+        inner = tuple(steps_with_implied_unknowns(_unwrapped([step])))
         steps: tuple[PlainStep, ...]
-        if isinstance(step, Raise):
-            data = tuple((key, plain.value(with_phase_tests(value))) for key, value in step.data)
-            steps = (Raise(step.event, data),)
-        else:
-            inner = step.then if isinstance(step, Atomic) else (step,)
-            steps = plain.steps(_with_phase_tests(inner))
+        match inner:
+            case [Raise(event, given)]:
+                steps = (Raise(event, tuple((key, self._plain.value(value)) for key, value in given)),)
+            case _:
+                steps = self._plain.steps(inner)
         match step:
             case Invoke(thing, command):
                 steps = (Did(f"calls {show_event(thing)}.{command}"), *steps)
@@ -179,19 +176,10 @@ def _as_wait(seconds: Fraction) -> Await:
     return Await((), seconds)
 
 
-def _with_phase_tests(steps: Sequence[Step]) -> Sequence[Step]:
-    def changed(step: Step) -> Step:
-        if isinstance(step, Write):
-            return Write(step.target, with_phase_tests(step.value))
-        if isinstance(step, ToolCall):
-            return replace(step, arguments=tuple((key, with_phase_tests(value)) for key, value in step.arguments))
-        if isinstance(step, Branch):
-            then, otherwise = _with_phase_tests(step.then), _with_phase_tests(step.otherwise)
-            return Branch(with_phase_tests(step.condition), tuple(then), tuple(otherwise))
-        return step
-
-    inner = (each for step in steps for each in (step.then if isinstance(step, Atomic) else (step,)))
-    return [changed(step) for step in inner]
+def _unwrapped(steps: Iterable[Step]) -> Iterator[Step]:
+    """The steps, with the inner ones in place of each `Atomic`."""
+    for step in steps:
+        yield from _unwrapped(step.then) if isinstance(step, Atomic) else [with_blocks(step, _unwrapped)]
 
 
 def _rests(nodes: tuple[Node, ...], after: tuple[Node, ...]) -> Iterator[tuple[int, tuple[Node, ...]]]:
