@@ -29,6 +29,13 @@ def structural_findings(project: Project) -> list[Finding]:
     return [each for machine in sound for each in _findings_in(machine, locks)] + list(_unhandled_events(project))
 
 
+def reachable_states(machine: Machine) -> set[str]:
+    """Those to which a path leads from the initial state, whatever its guards say."""
+    walk = _ForwardWalk(Hierarchy(machine))
+    walk.enter([TOP])
+    return walk.reached
+
+
 def _findings_in(machine: Machine, locks: TimeLocks | None) -> Iterator[Finding]:
     hierarchy = Hierarchy(machine)
     sketched: Severity | None = "warning" if machine.imported_from == "mermaid" else None

@@ -3,7 +3,9 @@
 import pytest
 
 from tests.policies import acts, policy, tool
-from tests.sketch import call, found, verified
+from tests.sketch import call, found, machine, state, verified
+from workbench.model.refs import Ref
+from workbench.model.rules import Agent
 from workbench.model.tools import Tenant
 
 HAS_X, HAS_Y = "capability_granted(x)", "capability_granted(y)"
@@ -152,3 +154,78 @@ def test_a_refusal_leaves_the_grants_before_it(pool):
     giver = acts("a", "s.go", "grant x; approve finance; grant y", authority=1)
     taker = acts("b", f"{HAS_X} and not {HAS_Y}", "call t()", on="event e", authority=4)
     assert escalations(pool, giver, taker, tool("t")) == [("authority_escalation", "a", "b")]
+
+
+@pytest.mark.parametrize("on", ["", "event f"])
+@pytest.mark.parametrize(
+    ("when", "then", "level", "escalates"),
+    [
+        ("", f"if {HAS_X} {{ call t() }}", 4, True),
+        ("", f"if not {HAS_X} {{ call u() }} else {{ call t() }}", 4, True),
+        ("", f"if not {HAS_X} {{ stop }}; call t()", 4, True),
+        ("", f"while {HAS_X} {{ call t(); wait 1s }}", 4, True),
+        ("", f"if {HAS_X} {{ if authority_at_least(4) {{ call t() }} }}", 0, True),
+        ("", f"if not authority_at_least(4) {{ stop }}; if {HAS_X} {{ call t() }}", 0, True),
+        (HAS_X, "if authority_at_least(4) { call t() }", 0, True),
+        ("", f"if not {HAS_X} {{ call t() }}", 4, False),
+        ("", f"if {HAS_X} {{ stop }}; call t()", 4, False),
+        ("", f"if {HAS_X} {{ call u() }}; if authority_at_least(4) {{ call t() }}", 0, False),
+    ],
+)
+def test_a_grant_enables_a_branch_that_tests_it(pool, when, then, level, escalates, on):
+    taker = acts("b", when, then, on=on, authority=level)
+    for needed, expected in ((1, [("authority_escalation", "a", "b")] * escalates), (4, [])):
+        assert escalations(pool, acts("a", "s.go", "grant x", authority=needed), taker) == expected
+
+
+@pytest.mark.parametrize("on", ["", "event e"])
+def test_an_approval_that_is_always_given_parts_no_grants(pool, on):
+    giver = acts("a", "s.go", "grant x; approve finance; grant y", on=on, authority=1)
+    assert not escalations(pool, giver, acts("b", f"{HAS_X} and not {HAS_Y}", "call t()", on="event f", authority=4))
+
+
+def flow(*lines, **fields):
+    return machine("flow", "* -> idle", *lines, agent=Agent("acme", "desk"), **fields)
+
+
+def messages(pool, *parts):
+    report = verified(pool, drawn := policy(*parts, severities=NO_CASCADES))
+    assert not report.unverified
+    blocking = [each for each in report.findings if each.blocks]
+    assert all(Ref("machine", "flow") in each.elements and not call(pool, "fixes", drawn, each) for each in blocking)
+    return [each.message for each in blocking]
+
+
+@pytest.mark.parametrize(("way_in", "level"), [("go", 0), ("go [tenant(acme).authority_at_least(2)]", 2)])
+@pytest.mark.parametrize(("entry", "way_out"), [("grant x", "done"), ("", "done / grant x")])
+def test_a_machine_grants_with_the_authority_that_its_guards_have_asked_for(pool, way_in, level, entry, way_out):
+    giver = flow(f"idle -> busy: {way_in}", f"busy -> idle: {way_out}", states=[state("busy", entry=entry)])
+    assert messages(pool, giver, acts("b", HAS_X, "call t()", authority=level)) == []
+    assert messages(pool, giver, acts("b", HAS_X, "call t()", authority=3)) == [
+        f'The machine "flow" needs authority {level} and grants the capability "x", which enables "b", '
+        "which needs authority 3."
+    ]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"idle -> idle: go [tenant(acme).{HAS_X} and tenant(acme).authority_at_least(4)]"],
+        ["idle -> busy: go [tenant(acme).authority_at_least(4)]", f"busy -> idle: [tenant(acme).{HAS_X}]"],
+        [f"idle -> idle: go [tenant(acme).authority_at_least(4)] / if tenant(acme).{HAS_X} {{ s.n := 1 }}"],
+        [f"idle -> idle: go [tenant(acme).{HAS_X}] / if tenant(acme).authority_at_least(4) {{ s.n := 1 }}"],
+    ],
+)
+def test_a_grant_enables_a_transition(pool, lines):
+    assert messages(pool, flow(*lines), acts("a", "s.go", "grant x", authority=4)) == []
+    assert messages(pool, flow(*lines), acts("a", "s.go", "grant x", authority=1)) == [
+        '"a" needs authority 1 and grants the capability "x", which enables the machine "flow", '
+        "which needs authority 4."
+    ]
+
+
+def test_a_machine_has_shapes_and_no_priority(pool):
+    giver = acts("a", "s.go", "grant x")
+    assert messages(pool, giver, flow("idle -> idle: go / grant x", "idle -> idle: again / grant x")) == []
+    (message,) = messages(pool, giver, flow("idle -> idle: go / grant x as v2", "idle -> idle: again / grant x as v2"))
+    assert "in the shape" in message

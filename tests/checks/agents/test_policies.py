@@ -374,6 +374,24 @@ def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
 
 
 @pytest.mark.parametrize(
+    ("steps", "is_safe"),
+    [
+        ("if big { approve x } else { stop }; CALL", True),
+        ("if not big { stop }; CALL", False),
+        ("if big { if known { stop } } else { approve x }; CALL", False),
+        ("if big { approve x }; call log(); if not big { stop }; CALL", True),
+        ("if big { approve x }; if big { CALL }", True),
+        ("if big { approve x }; wait 1s; if big { CALL }", False),
+        ("if big { approve x }; big := true; if big { CALL }", False),
+        ("if called(log) { approve x }; call log(); if called(log) { CALL }", False),
+    ],
+)
+def test_only_a_way_that_a_run_can_take_bypasses_an_approval(pool, steps, is_safe):
+    rule = acts("a", "", steps.replace("CALL", "call wire() needs high_impact"), on="event ticket")
+    assert bool(found(verified(pool, policy(rule)), "approval_gate_bypass")) != is_safe
+
+
+@pytest.mark.parametrize(
     ("part", "last"),
     [
         (acts("a", "", "if big { approve x }; wait 1s; call wire() needs high_impact in de", on="event t"), "wire()"),

@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.sketch import call, found, project, rule, variable, verified
+from tests.policies import AMOUNT, policy, tool
+from tests.sketch import call, found, machine, project, rule, variable, verified
 from workbench.language.parsing import parse_triggers
+from workbench.model.rules import Agent
 
 
 def caller(name, on, then, when="", agent="bot", **fields):
@@ -88,3 +90,22 @@ def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
 def test_a_counterexample_has_a_call_whose_argument_nothing_tests(pool, amount):
     report = verified(pool, project(caller("a", "event e", f"call dose(ml = {amount})"), "never called(dose)"))
     assert [each.status for each in report.properties] == ["violated"]
+
+
+@pytest.mark.parametrize(
+    ("label", "agent", "conflicts"),
+    [
+        ("e / call dose(amount = 2)", "bot", True),
+        ("e / call dose(amount = s.n)", "bot", True),
+        ("e / call dose(amount = 1)", "bot", False),
+        ("f / call dose(amount = 2)", "bot", False),
+        ("e / call dose(amount = 2)", "other", False),
+    ],
+)
+def test_the_call_of_a_transition_can_conflict(pool, label, agent, conflicts):
+    flow = machine("flow", "* -> idle", f"idle -> idle: {label}", agent=Agent("acme", agent))
+    drawn = policy(tool("dose", AMOUNT), caller("a", "event e", "call dose(amount = 1)"), flow)
+    report = verified(pool, drawn)
+    assert not report.unverified
+    assert found(report, "tool_call_conflict") == [("tool_call_conflict", "a")] * conflicts
+    assert all(call(pool, "example", drawn, each) for each in report.findings if each.blocks)

@@ -60,7 +60,7 @@ class MachineStructure:
         self.machine = machine = with_live_tests(machine)
         self.hierarchy = hierarchy = vocabulary.hierarchies[machine.id]
         self.states = hierarchy.states
-        self.plain = Plain(vocabulary, machine.id)
+        self.plain = Plain(vocabulary, machine.id, machine.agent)
         self.lower = lower
         self.commands: dict[object, Command] = {}  # Most are the same in many configurations.
         self._around: dict[str, list[str]] = {}

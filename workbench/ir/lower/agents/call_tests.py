@@ -42,7 +42,7 @@ from workbench.model.expressions import (
 )
 from workbench.model.project import Project
 from workbench.model.rules import Variable
-from workbench.model.steps import Grant, Revoke, Step, Write
+from workbench.model.steps import Approval, Ask, Grant, Revoke, Step, Write
 from workbench.model.tools import ApprovalClass
 
 Tally: TypeAlias = Flag | Total | RecentCalls
@@ -283,6 +283,13 @@ def approvals_tested(piece: object) -> set[str]:
         elif isinstance(part, CallFilter) and part.without:
             classes.add(part.without)
     return classes
+
+
+def refusable_classes(project: Project, cast: Cast) -> set[str]:
+    """The classes of approval that may be refused. One of which nothing more is said is given, as in rule JSON."""
+    asking = Ask | Approval if project.tools or project.approvals else Ask
+    asked = {step.category for caller in cast.callers for step in caller.steps() if isinstance(step, asking)}
+    return asked | approvals_tested((project.rules, project.machines, project.properties))
 
 
 def _first_capabilities(project: Project, cast: Cast) -> dict[Var, Value]:

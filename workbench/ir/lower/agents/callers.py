@@ -1,12 +1,14 @@
 """The rules and machines that act for an agent, and the tools that they call."""
 
 from collections.abc import Container, Iterator, Sequence
+from fractions import Fraction
+from math import ceil
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from workbench.language.printing import quote
-from workbench.model.expressions import TRUE, Compare, Expr, Var
+from workbench.model.expressions import TRUE, And, Compare, Expr, Not, Or, Predicate, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
@@ -88,6 +90,18 @@ class Cast:
 def choice(name: str) -> Var:
     """A value that the outside world picks anew in each step. Unlike an input, it is never part of a state."""
     return Var("hidden", "outside", name)
+
+
+def least_level(condition: Expr, outcome: bool = True) -> int:
+    """The level of authority that a condition needs to have that outcome."""
+    if isinstance(condition, Not):
+        return least_level(condition.operand, not outcome)
+    if isinstance(condition, And | Or):
+        join = max if isinstance(condition, And) == outcome else min
+        return join((least_level(each, outcome) for each in condition.operands), default=0)
+    if isinstance(condition, Predicate) and condition.name.startswith("authority") and outcome:
+        return ceil(Fraction(condition.arguments[0].data))
+    return 0
 
 
 def is_set(flag: Var) -> Expr:

@@ -2,27 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from functools import partial
 from itertools import chain
-from math import ceil
 
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.call_sites import Site, choices_in, sites_of
-from workbench.ir.lower.agents.call_tests import CallReadings, approvals_tested
-from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set
+from workbench.ir.lower.agents.call_tests import CallReadings, refusable_classes
+from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set, least_level
 from workbench.ir.lower.agents.obligations import obligations
 from workbench.ir.lower.agents.properties import CallClaims
 from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
     FALSE,
     TRUE,
-    And,
     Calls,
     Expr,
     Not,
-    Or,
     Predicate,
     Var,
     all_of,
@@ -71,13 +67,8 @@ class AgentExpansion:
         self._callers = {caller.ref: caller for caller in cast.callers}
         self._sites = {caller: sites_of(caller, cast) for caller in cast.callers}
         self._readings = CallReadings(project, cast, list(chain.from_iterable(self._sites.values())))
-        steps = [step for caller in cast.callers for step in caller.steps()]
-        # In a project that says nothing else of it, an approval means what it does in rule JSON: it is given.
-        declares = bool(project.tools or project.approvals)
-        self._refusable = approvals_tested((project.rules, project.machines, project.properties)) | {
-            step.category for step in steps if isinstance(step, Ask) or (declares and isinstance(step, Approval))
-        }
-        self._raised = {step.event for step in steps if isinstance(step, Raise)}
+        self._refusable = refusable_classes(project, cast)
+        self._raised = {step.event for caller in cast.callers for step in caller.steps() if isinstance(step, Raise)}
         self._listeners = _listeners(project)
         self._needs_approval: dict[Site, Expr] = {}
         self._variables: list[Variable] = []
@@ -118,7 +109,8 @@ class AgentExpansion:
             when = all_of([when, Predicate("authority_at_least", tenant, (number(rule.authority),))])
         on = rewrite_triggers(rule.on, partial(self._readings.node, tenant=tenant))
         self._readings.note_uses(expressions_of(on))
-        needs = max(rule.authority, _least_level(when)) if project.tenants else rule.authority
+        # A declared level takes the place of the tests, so the rule's own field must say what they asked for.
+        needs = max(rule.authority, least_level(when)) if project.tenants else rule.authority
         when, then = self._readings.expression(when, tenant), self._steps_read(rule.then, tenant)
         return replace(rule, on=on, when=when, then=then, authority=needs)
 
@@ -210,8 +202,7 @@ class AgentExpansion:
         announced = Announce(message, tuple((site.arguments | dict(call.arguments)).items()))
         if tool.name in self._cast.tools:
             call = replace(call, capability="", jurisdiction=tool.jurisdiction)
-        is_compared = site.caller.is_level_triggered or (site.caller.rule and call.arguments)
-        made = [announced, call] if is_compared else [announced]
+        made = [announced, call] if site.caller.is_level_triggered or call.arguments else [announced]
         updates = self._readings.updates(site)
         needed = self._needs_approval.get(site, FALSE)
         using = self._readings.approval(tool.approval, agent.tenant).use(site.caller) if needed != FALSE else []
@@ -222,21 +213,6 @@ class AgentExpansion:
 
 def _nodes(rule: Rule) -> Iterator[Expr]:
     return (node for each in rule_expressions(rule) for node in walk(each))
-
-
-def _least_level(condition: Expr, outcome: bool = True) -> int:
-    """The level of authority that a condition needs to have that outcome.
-
-    A declared level takes the place of these tests, so the rule's own field must say what they asked for.
-    """
-    if isinstance(condition, Not):
-        return _least_level(condition.operand, not outcome)
-    if isinstance(condition, And | Or):
-        join = max if isinstance(condition, And) == outcome else min
-        return join((_least_level(each, outcome) for each in condition.operands), default=0)
-    if isinstance(condition, Predicate) and condition.name.startswith("authority") and outcome:
-        return ceil(Fraction(condition.arguments[0].data))
-    return 0
 
 
 def _listeners(project: Project) -> dict[str, dict[Agent, None]]:

@@ -82,10 +82,12 @@ def approaches(caller: Caller) -> list[frozenset[Approach]]:
     return found
 
 
-def _knowing(paths: Iterable[Approach], condition: Expr) -> frozenset[Approach]:
-    """Adds a condition's tests to the facts of each path.
+def is_plain(test: Expr) -> bool:
+    """Whether it has no unknown, and nothing that a call, an approval or a grant changes."""
+    return all(isinstance(node, _PLAIN) for node in walk(test))
 
-    Tests of calls, approvals and grants are left out, since the steps change those.
-    """
-    facts = {test for test in conjuncts(condition) if all(isinstance(node, _PLAIN) for node in walk(test))}
+
+def _knowing(paths: Iterable[Approach], condition: Expr) -> frozenset[Approach]:
+    """Adds a condition's plain tests to the facts of each path."""
+    facts = set(filter(is_plain, conjuncts(condition)))
     return frozenset(Approach(each.facts | facts, each.deeds) for each in paths)
