@@ -20,6 +20,7 @@ from workbench.model.footprints import (
     things_followed,
     time_bounds,
     triggers_of,
+    writes,
 )
 from workbench.model.layout import Layout
 from workbench.model.machines import TOP, Machine
@@ -150,7 +151,7 @@ class Slicer:
             return
         if isinstance(provider, Rule):
             yield from self._needs(rule_expressions(provider))
-            yield from self._guarded.intersection(targets_in(provider.then)) if self._guarded else ()
+            yield from self._guarded.intersection(writes(provider)) if self._guarded else ()
             if provider.is_automation:
                 yield from _listened_to(provider)
                 yield from [_TIME_LOCK] if _is_timed(provider) else ()

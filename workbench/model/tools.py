@@ -57,6 +57,11 @@ class Tool(Struct, frozen=True):
     sends_out: bool = False
     data_from: str = ""  # The jurisdiction of the data that it reads.
 
+    @property
+    def numbers(self) -> set[str]:
+        """The arguments that are declared as numbers, so that their spelling does not count."""
+        return {each.name for each in self.arguments if each.type in ("integer", "number")}
+
     def is_in(self, tools: ToolSet) -> bool:
         match tools.kind:
             case "any":

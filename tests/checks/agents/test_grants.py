@@ -56,6 +56,14 @@ def test_a_grant_conflicts_with_a_revocation_that_it_meets(pool):
     assert errors(pool, giver, acts("b", "s.t > 3", "revoke x", priority=9), priority_arbitrates=True) == []
 
 
+@pytest.mark.parametrize(("priority", "status"), [(0, "holds"), (9, "violated")])
+def test_priority_decides_between_a_grant_and_a_revocation(pool, priority, status):
+    rules = acts("a", "", "grant x", priority=priority), acts("b", "", "revoke x", priority=5)
+    claims = f"never tenant(acme).{HAS_X}", f"tenant(acme).{HAS_X} leads to not tenant(acme).{HAS_X}"
+    report = verified(pool, policy(*rules, tool("t", capability="x"), *claims, priority_arbitrates=True))
+    assert [each.status for each in report.properties] == [status] * 2
+
+
 def test_a_grant_and_a_revocation_can_loop(pool):
     rules = acts("a", f"not {HAS_X}", "grant x"), acts("b", HAS_X, "revoke x")
     assert errors(pool, *rules) == [("loop", "a", "b")]

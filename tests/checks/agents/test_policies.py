@@ -184,6 +184,24 @@ def test_each_call_asks_for_its_response_once(pool):
     assert judged(pool, STAGE, opens, once, files, claim)[-1] == "violated"
 
 
+@pytest.mark.parametrize(
+    ("steps", "response", "status"),
+    [
+        ("call inbox(); stage := 1", "tenant(acme).stage == 0", "violated"),
+        ("call inbox(); stage := 2; stage := 1", "tenant(acme).stage == 2", "violated"),
+        ("call inbox(); wait 1s; stage := 2; stage := 1", "tenant(acme).stage == 2", "violated"),
+        ("call inbox(); stage := 2; wait 1s; stage := 1", "tenant(acme).stage == 2", "holds"),
+        ("call inbox(); while stage < 3 { stage := stage + 1 }", "tenant(acme).stage == 2", "holds"),
+        ("call inbox(); stage := 1; raise next; if p { stop }", "tenant(acme).stage == 1", "holds"),
+        ("stage := 1; call search(); wait 1s; call inbox()", "called(search since inbox)", "violated"),
+        ("stage := 1; call inbox(); wait 1s; call search()", "called(search since inbox)", "holds"),
+    ],
+)
+def test_what_holds_only_inside_a_step_is_no_response(pool, steps, response, status):
+    rules = acts("a", "stage == 0", steps, on="event ticket"), acts("b", "stage == 1", "stage := 5", on="event next")
+    assert judged(pool, STAGE, *rules[: 1 + ("raise" in steps)], f"called(inbox) leads to {response}")[-1] == status
+
+
 @pytest.mark.parametrize("on", ["", "event ticket"])
 def test_a_limit_holds_between_the_calls_of_one_step(pool, on):
     rule = acts("a", "p", "call search(); call search(); call inbox()", on=on)
@@ -415,6 +433,23 @@ def test_computed_arguments_conflict_only_if_they_can_differ(pool):
 
     assert conflicts("order.total < 9")
     assert not conflicts("order.total == 5")
+
+
+def test_one_amount_in_two_spellings_is_no_conflict(pool):
+    pay = tool("pay", replace(AMOUNT, type="number"))
+    assert judged(pool, pay, acts("a", "p", "call pay(amount = 1)"), acts("b", "p", "call pay(amount = 1.0)")) == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "clashes"),
+    [
+        ("if called(search) { stage := 1 }; call search()", False),
+        ("call search(); if called(search) { stage := 1 }", True),
+    ],
+)
+def test_a_test_of_calls_sees_only_those_before_it(pool, steps, clashes):
+    rules = acts("a", "p", steps), acts("b", "not called(search)", "stage := 2")
+    assert judged(pool, STAGE, *rules) == [("state_conflict", "a", "b")] * clashes
 
 
 def test_additions_commute(pool):

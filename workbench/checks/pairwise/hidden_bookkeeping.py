@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from itertools import count
 
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, number
+from msgspec.structs import replace
+
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, number, rewrite
 from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Step, Write, blocks_of, flatten, rewrite_steps, with_blocks
 
@@ -28,20 +30,25 @@ def without_bookkeeping(rule: Rule, exact: Container[Var] = ()) -> tuple[Step, .
             None
         )
     serials = count()
+    changed: set[Var] = set()  # By the steps so far. What is read of these may be anything.
 
     def anew(node: Expr) -> Expr:
-        if isinstance(node, Var) and node in written:
+        if isinstance(node, Var) and node in changed:
             return Var("ledger", f"reading {next(serials)} in {rule.id}", node.name)
         return node
 
     def kept(block: Iterable[Step]) -> Iterator[Step]:
-        for step in (with_blocks(each, kept) for each in block):
-            is_idle = isinstance(step, Branch) and step.implied and not any(blocks_of(step))
-            if not (is_idle or (isinstance(step, Write) and step.target in written)):
-                yield step
+        for step in block:
+            if isinstance(step, Branch):
+                rest = with_blocks(replace(step, condition=rewrite(step.condition, anew)), kept)
+                yield from [rest] if any(blocks_of(rest)) or not step.implied else []
+            elif isinstance(step, Write) and step.target in written:
+                changed.add(step.target)
+            else:
+                yield from rewrite_steps([step], anew)
 
     def outcome(var: Var) -> Step:
         first, *others = written[var]
         return Branch(Compare("==", anew(var), TRUE), (first,), tuple(others), implied=True) if others else first
 
-    return (*rewrite_steps(kept(steps), anew), *map(outcome, written))
+    return (*kept(steps), *map(outcome, written))

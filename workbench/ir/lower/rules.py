@@ -1,9 +1,11 @@
 """Turns raised events, ranges and priorities into plain writes and tests."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeAlias
+
+from msgspec.structs import replace
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.branch_chaining import chained
@@ -11,6 +13,7 @@ from workbench.language.printing import show_number, show_variable
 from workbench.model.expressions import (
     BOOKKEEPING,
     FALSE,
+    TRUE,
     Compare,
     Expr,
     Value,
@@ -26,7 +29,7 @@ from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Branch, Raise, Step, Write
+from workbench.model.steps import Branch, Grant, Raise, Step, Write, with_blocks
 
 QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
 FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
@@ -64,6 +67,7 @@ class Lowering:
         plains = [Plain(self._vocabulary, rule.id, rule.agent) for rule in rules]
         guards = [plain.condition(rule.when) for plain, rule in zip(plains, rules, strict=True)]
         if project.settings.priority_arbitrates:
+            rules = list(map(_with_grants_written, rules))
             self.claims = _claims(rules, plains, guards)
             bodies = [_arbitrated(rule, plain, self.claims) for plain, rule in zip(plains, rules, strict=True)]
         else:
@@ -123,6 +127,19 @@ def fault(message: str) -> Write:
 
 def _has_unknown(guard: Expr) -> bool:
     return any(var.scope == "hidden" for var in variables_in(guard))
+
+
+def _with_grants_written(rule: Rule) -> Rule:
+    """The rule with each grant as a write, which can outrank a revocation or give way to one."""
+
+    def written(steps: Iterable[Step]) -> Iterator[Step]:
+        for step in steps:
+            if isinstance(step, Grant) and rule.agent:
+                yield Write(Var("capability", rule.agent.tenant, step.capability), TRUE)
+            else:
+                yield with_blocks(step, written)
+
+    return replace(rule, then=tuple(written(rule.then))) if rule.agent else rule
 
 
 def _claims(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> Claims:

@@ -45,8 +45,7 @@ class Site(Struct, frozen=True, eq=False):
 
     def bound(self, expression: Expr) -> Expr:
         """The expression with this call's arguments in place of their names."""
-        declared = (each.declaration(Var("argument", "", each.name)) for each in self.tool.arguments)
-        numbers = {each.var for each in declared if each.is_numeric}
+        numbers = {Var("argument", "", name) for name in self.tool.numbers}
 
         def by_amount(node: Expr) -> Expr:
             """What takes the place of a number need not be declared one, and then its spelling would count."""

@@ -20,12 +20,13 @@ from workbench.model.expressions import (
     Expr,
     Not,
     Predicate,
+    Value,
     Var,
     all_of,
     number,
     walk,
 )
-from workbench.model.footprints import rule_expressions
+from workbench.model.footprints import Influence, rule_expressions
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -48,6 +49,7 @@ from workbench.model.steps import (
     rewrite_steps,
     with_blocks,
 )
+from workbench.model.tools import Tool
 from workbench.model.traces import Message, Participant
 
 # Set from a refusal inside a branch to the end of the same steps, so no state ever has it.
@@ -88,9 +90,10 @@ class AgentExpansion:
         rules = list(map(self._rule_written, rules))
         machines = list(map(self._machine_written, machines))
         approvers = [rule for state in readings.approvals.values() for rule in state.approver_rules()]
+        influence = Influence(project)
         return replace(
             project,
-            rules=(*rules, *approvers, *claims.helpers),
+            rules=(*(claims.marked(rule, influence) for rule in (*rules, *approvers)), *claims.helpers),
             machines=tuple(machines),
             properties=tuple(properties),
             variables=(
@@ -201,7 +204,7 @@ class AgentExpansion:
         message = Message(self._cast.participant(agent), Participant("tool", tool.name), tool.name)
         announced = Announce(message, tuple((site.arguments | dict(call.arguments)).items()))
         if tool.name in self._cast.tools:
-            call = replace(call, capability="", jurisdiction=tool.jurisdiction)
+            call = ToolCall(call.tool, _plainly_spelt(call, tool), "", tool.jurisdiction)
         made = [announced, call] if site.caller.is_level_triggered or call.arguments else [announced]
         updates = self._readings.updates(site)
         needed = self._needs_approval.get(site, FALSE)
@@ -209,6 +212,14 @@ class AgentExpansion:
         if needed == TRUE or not using:
             return [*made, *updates, *using]
         return [*made, implied(needed, (*updates, *using), tuple(updates))]
+
+
+def _plainly_spelt(call: ToolCall, tool: Tool) -> tuple[tuple[str, Expr], ...]:
+    """The arguments, with one spelling for each constant that is declared a number."""
+    return tuple(
+        (key, number(value.data) if key in tool.numbers and isinstance(value, Value) else value)
+        for key, value in call.arguments
+    )
 
 
 def _nodes(rule: Rule) -> Iterator[Expr]:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.agents.call_tests import CallReadings
 from workbench.ir.lower.agents.callers import is_set
+from workbench.ir.lower.agents.step_marks import with_steps_marked
 from workbench.language.printing import quote
 from workbench.model.events import Becomes
 from workbench.model.expressions import (
@@ -12,14 +13,17 @@ from workbench.model.expressions import (
     Calls,
     Compare,
     Expr,
+    Not,
     Or,
     Var,
     all_of,
     any_of,
     negation,
     rewrite,
+    variables_in,
     walk,
 )
+from workbench.model.footprints import Influence
 from workbench.model.properties import Property
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Write
@@ -31,6 +35,7 @@ class CallClaims:
         self.variables: list[Variable] = []
         self.helpers: list[Rule] = []
         self._readings = readings
+        self._watched: dict[Var, set[Var]] = {}  # What a helper must not see in the middle of a step, by its flag.
 
     def lowered(self, claim: Property) -> Property:
         if measured := upper_bound(claim):
@@ -43,6 +48,13 @@ class CallClaims:
             if tests:
                 return self._with_later_calls(claim)
         return replace(claim, condition=self._read(claim.condition), response=self._read(claim.response))
+
+    def marked(self, rule: Rule, influence: Influence) -> Rule:
+        """An expanded rule, with the flags that keep the helpers from taking a passing value for a response."""
+        for flag, watched in self._watched.items():
+            if rule.is_automation and not watched.isdisjoint(influence.of_rule(rule)):
+                rule = with_steps_marked(rule, flag)
+        return rule
 
     def _read(self, condition: Expr) -> Expr:
         return self._readings.expression(condition, "")
@@ -70,8 +82,12 @@ class CallClaims:
             return replace(claim, condition=self._read(premise), response=response)
         owed = self._readings.measure(premise, f" and unanswered for {quote(claim.id)}")
         if isinstance(owed, Compare) and isinstance(owed.left, Var):
+            is_answered = all_of([owed, response])
+            in_step = Var("monitor", "", f"in a step that bears on {quote(claim.id)}")
+            self.variables.append(Variable(in_step, "boolean", initial=FALSE))
+            self._watched[in_step] = set(variables_in(is_answered))
             # If a new call comes before the helper has run, the run in which the helper is first still shows it.
-            trigger, settle = Becomes(all_of([owed, response])), Write(owed.left, FALSE)
+            trigger, settle = Becomes(all_of([is_answered, Not(is_set(in_step))])), Write(owed.left, FALSE)
             self.helpers.append(Rule(f"response of {quote(claim.id)}", then=(settle,), on=(trigger,), passive=True))
         return replace(claim, condition=owed, response=any_of([response, negation(owed)]))
 
