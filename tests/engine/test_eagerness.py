@@ -55,6 +55,13 @@ def test_an_input_without_a_first_value_may_begin_with_any(pool, reader):
     assert statuses(pool, FLAG, variable("s.t", "number"), reader, "never a.p") == ["violated"]
 
 
+def test_a_property_sees_the_first_value_of_an_input_while_a_raised_event_waits(pool):
+    hasty = machine("m", "* -> a: / raise next", "a -> b: next", "b -> b: go")
+    claims = "never m is a and s.on", "m is a and s.on leads to not s.on"
+    assert statuses(pool, variable("s.on", "boolean"), hasty, *claims) == ["violated", "violated"]
+    assert statuses(pool, ON, hasty, *claims) == ["holds", "holds"]
+
+
 def test_a_wait_is_not_over_at_once_for_lack_of_a_first_value(pool):
     claims = "eventually not s.on", "possibly always s.on"
     assert statuses(pool, variable("s.on", "boolean"), *claims) == ["violated", "holds"]

@@ -120,9 +120,9 @@ class Network:
             if isinstance(step, Raise)
         }
         at_once = [(layout, arrows) for layout in self.layouts if (arrows := taken_at_once(layout, self._raised))]
-        self._read_at_once = {var for each in at_once for var in read_by(*each)}
+        self._held = {var for each in at_once for var in read_by(*each)}
         # A test also looks at the states between such steps.
-        self._held = self._read_at_once.union(*map(variables_in, self.tests if at_once else ()))
+        self._held.update(*map(variables_in, self.tests if at_once else ()))
         is_needed = self._is_watched or self._held
         self.automations = self._sources_of(automations, outside, observed) if is_needed else None
         self._number_variables([each.var for each in extra], lowering.has_queue)
@@ -161,7 +161,7 @@ class Network:
         arrows = [each for layout in self.layouts for arrows in layout.arrows.values() for each in arrows]
         tests = [self._first_test, self.opening.guard, *(each.after for each in arrows if each.after is not None)]
         tests += (test for layout in self.layouts for test in layout.invariants.values())
-        read = self._read_at_once.union(variables_of(self.opening.steps, targets=False), *map(variables_in, tests))
+        read = self._held.union(variables_of(self.opening.steps, targets=False), *map(variables_in, tests))
         inputs = read.intersection([*self.inputs, *(self.automations.outside.inputs if self.automations else ())])
         return sorted(var for var in inputs if var.scope != "state" and self.declaration(var).initial is None)
 
