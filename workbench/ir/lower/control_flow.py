@@ -1,6 +1,6 @@
 """An automation's steps in plain form, with the points at which a run can stop and go on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -9,8 +9,9 @@ from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_u
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
 from workbench.language.printing import show_event
-from workbench.model.events import is_run_local
-from workbench.model.expressions import Arithmetic, Expr, Var, variables_in
+from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
+from workbench.model.expressions import Arithmetic, Expr, Var, all_of, conjuncts, variables_in
+from workbench.model.footprints import writes
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
 from workbench.model.steps import (
@@ -90,6 +91,13 @@ class ControlFlow:
 
     def trigger_condition(self, condition: Expr) -> Expr:
         return self._plain.condition(as_trigger(condition))
+
+    def known_of_trigger(self, temporaries: Container[Var]) -> Expr:
+        """What the rule's condition says of the trigger's data in these temporaries, which no run changes."""
+        changed = {TIMED_OUT, ENDED_BY, *writes(self.rule)}
+        data = (temporary for var, temporary in self.locals.items() if is_run_local(var) and var not in changed)
+        fixed = {each for each in data if each in temporaries}
+        return all_of(test for test in conjuncts(self.when) if fixed.issuperset(variables_in(test)))
 
     def read_in(self, nodes: Iterable[Node]) -> set[Var]:
         """The temporaries of the run that the nodes read."""

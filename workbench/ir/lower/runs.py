@@ -153,9 +153,11 @@ class Automation:
                     "resume", f"{slot.name} {way.label}", ready, [*slot.restore(needed), *code], slot.ready
                 )
             if self._more:
-                lost = [Write(var, self._unknown(f"further {var.name}", is_truth=False)) for var in needed]
-                guard = all_of([Compare("==", self._more, _ONE), Compare("==", self._unknown("further run"), TRUE)])
-                yield self._task("summary", f"further run {way.label}", guard, [*lost, *code])
+                lost = {var: self._unknown(f"further {var.name}", is_truth=False) for var in needed}
+                waits = [Compare("==", self._more, _ONE), Compare("==", self._unknown("further run"), TRUE)]
+                guard = all_of([*waits, substituted(flow.known_of_trigger(lost), lost)])
+                steps = [*(Write(var, value) for var, value in lost.items()), *code]
+                yield self._task("summary", f"further run {way.label}", guard, steps)
 
     def trigger_tests(self) -> dict[str, Expr]:
         """For each task that starts a run, the test of `trigger.id` that such a run passes, if the rule reads it."""
