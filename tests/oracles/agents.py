@@ -156,6 +156,27 @@ class Policy:
         moments = [world._replace(history=world.history[:end]) for end in range(len(world.history)) if is_limit]
         return any(self.value(claim.condition, each) for each in (*moments, world))
 
+    def goes_unanswered(self, claim, worlds):
+        """For `leads to`, where either the premise or the response is a plain `called`, and no rule waits."""
+
+        def has_new(calls, world, since):
+            return any(at >= len(since.history) for at in self.picked(calls.of, world))
+
+        def is_plain(test):
+            return isinstance(test, Calls) and test.since is None
+
+        def can_fail(world, start):
+            if has_new(claim.response, world, start) if is_plain(claim.response) else self.value(claim.response, world):
+                return False
+            may_rest = not any(self.value(rule.when, world) for rule in self.project.rules if not rule.on)
+            return may_rest or any(can_fail(each, start) for each in self.successors(world))
+
+        if is_plain(claim.condition):
+            starts = (new for old in worlds for new in self.successors(old) if has_new(claim.condition, new, old))
+        else:
+            starts = (world for world in worlds if self.value(claim.condition, world))
+        return any(can_fail(each, each) for each in starts)
+
     def faults(self, world):
         for call in (each for each in world.history if isinstance(each, Called)):
             if self.needs_approval(call) and not self.on_offer(call, call.tool.approval):

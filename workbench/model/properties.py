@@ -27,9 +27,10 @@ class Property(Struct, frozen=True):
     parameters: tuple[str, ...] = ()  # The parameters that the region speaks of; none means all.
     is_query: bool = False  # It is meant as in UPPAAL: nothing has to happen, and runs in which time stops count.
     unless: tuple[Disturbance, ...] = ()  # What it assumes does not happen to a home.
-    # Expansion sets the next two.
+    # Expansion sets the rest.
     obstacle: str = ""  # Why it cannot be checked.
     undefined: Expr = FALSE  # When it has no value, as with an index out of range.
+    wording: str = ""  # What it waits for, or else its condition, as the author wrote it.
 
 
 def assuming(claim: Property, disturbance: Disturbance, is_absent: bool = True) -> Property:

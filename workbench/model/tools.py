@@ -101,18 +101,18 @@ def upper_bound(claim: Property) -> Calls | None:
     """The calls, if all that the property is about is whether they are made, or their number or cost passes a limit."""
     if claim.kind not in ("always", "never", "reachable"):
         return None
-    return _in_excess(claim.condition, outcome=claim.kind != "always")
+    return in_excess(claim.condition, outcome=claim.kind != "always")
 
 
-def _in_excess(test: Expr, outcome: bool) -> Calls | None:
+def in_excess(test: Expr, outcome: bool) -> Calls | None:
     """The calls, if the test has that outcome just when there are too many of them."""
     match test:
         case Not(operand):
-            return _in_excess(operand, not outcome)
+            return in_excess(operand, not outcome)
         case Calls() if outcome:
             return test
         case Compare(operator, Value() as limit, Calls() as calls):
-            return _in_excess(Compare(MIRRORED[operator], calls, limit), outcome)
+            return in_excess(Compare(MIRRORED[operator], calls, limit), outcome)
         case Compare(operator, Calls() as calls, Value() as limit):
             operator = operator if outcome else OPPOSITE[operator]
             is_any = (operator, calls.measure) == ("!=", "calls") and limit.is_number and limit.data == 0

@@ -109,3 +109,31 @@ def test_verdicts_agree_with_every_run(pool, seed, events):
     assert [result.status for result in report.properties] == ["violated" if each else "holds" for each in reached]
     faults = {fault for world in worlds for fault in oracle.faults(world)}
     assert {(each.kind, *each.rules) for each in report.findings if each.kind in OBLIGATION_KINDS} == faults
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_responses_agree_with_every_run(pool, seed):
+    chance = random.Random(seed)
+    steps = ["call inbox()", "call crm()", "call mail()", "grant pay", "revoke pay"]
+    tests = ["tenant(acme).capability_granted(pay)", "called(crm since inbox)", "tenant(acme).done2"]
+    tests += [f"not {each}" for each in tests]
+    rules = [
+        acts(
+            f"r{at}",
+            f"not done{at}" + (f" and done{at - 1}" if at and chance.random() < 0.7 else ""),
+            f"done{at} := true; {'; '.join(chance.choices(steps, k=3))}",
+            on=f"event e{at}" if chance.random() < 0.4 else "",
+        )
+        for at in range(3)
+    ]
+    project = policy(
+        *(tool(name, capability="pay") for name in ("inbox", "crm", "mail")),
+        *rules,
+        *(variable(f"tenant(acme).done{at}", "boolean", "false") for at in range(3)),
+        *(f"called({name}) leads to {chance.choice(tests)}" for name in ("inbox", "crm", "mail")),
+        *(f"{chance.choice(tests)} and not tenant(acme).done2 leads to called({name})" for name in ("crm", "mail")),
+    )
+    oracle = Policy(project)
+    fails = [oracle.goes_unanswered(claim, oracle.worlds()) for claim in project.properties]
+    statuses = [result.status for result in verified(pool, project).properties]
+    assert statuses == ["violated" if each else "holds" for each in fails]

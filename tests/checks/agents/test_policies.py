@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.policies import AMOUNT, acts, policy, tool
-from tests.sketch import call, found, machine, rule, variable, verified
+from tests.sketch import call, found, machine, rule, state, variable, verified
 from workbench.model.rules import Agent
 from workbench.model.tools import ApprovalClass, Tenant
 from workbench.model.traces import Scenario
@@ -202,6 +202,47 @@ def test_what_holds_only_inside_a_step_is_no_response(pool, steps, response, sta
     assert judged(pool, STAGE, *rules[: 1 + ("raise" in steps)], f"called(inbox) leads to {response}")[-1] == status
 
 
+@pytest.mark.parametrize(
+    ("steps", "claim", "status"),
+    [
+        ("", "flow is b leads to called(search)", "violated"),
+        ("/ call search()", "flow is b leads to called(search)", "holds"),
+        ("/ call search()", "called(search) leads to flow is b", "violated"),
+        ("", "called(search) leads to flow is b", "holds"),
+    ],
+)
+def test_a_premise_and_a_response_count_while_a_raised_event_waits(pool, steps, claim, status):
+    flow = desk("* -> a", "a -> b: go / call search(); raise next", f"b -> c: next {steps}", "c -> c: go")
+    assert judged(pool, flow, claim) == [status]
+
+
+@pytest.mark.parametrize(("steps", "status"), [("", "violated"), ("/ call search()", "holds")])
+def test_a_premise_may_hold_only_at_the_very_start(pool, steps, status):
+    flow = desk("* -> b: / raise next", f"b -> c: next {steps}", "c -> c: go / call search()")
+    assert judged(pool, flow, "flow is b leads to called(search)") == [status]
+
+
+@pytest.mark.parametrize(
+    ("response", "status"), [("s.ok", "violated"), ("not flow is a", "violated"), ("flow is b", "holds")]
+)
+def test_what_holds_only_in_a_choice_is_a_response_only_if_it_names_the_choice(pool, response, status):
+    lines = "* -> a", "a -> b: go / call search(); s.ok := true", "b -> a: / s.ok := false"
+    flow = machine("flow", *lines, states=[state("b", "choice")], agent=Agent("acme", "desk"))
+    assert judged(pool, flow, variable("s.ok", "boolean", "false"), f"called(search) leads to {response}") == [status]
+
+
+def test_a_limit_holds_between_machines_that_take_one_event(pool):
+    searches, reads = (desk("* -> a", f"a -> a: go / call {name}()") for name in ("search", "inbox"))
+    assert judged(pool, searches, replace(reads, id="other"), "never called(search since inbox)") == ["violated"]
+
+
+def test_each_of_several_limits_holds_inside_a_step(pool):
+    rule = acts("a", "", "call search(); call inbox()", on="event ticket")
+    forms = "never called(mail) or calls({}) > {}", "always not called(mail) and calls({}) <= {}"
+    claims = (form.format("search since inbox", limit) for form in forms for limit in (0, 1))
+    assert judged(pool, rule, *claims) == ["violated", "holds"] * 2
+
+
 @pytest.mark.parametrize("on", ["", "event ticket"])
 def test_a_limit_holds_between_the_calls_of_one_step(pool, on):
     rule = acts("a", "p", "call search(); call search(); call inbox()", on=on)
@@ -362,6 +403,14 @@ def test_a_counterexample_says_who_told_whom(pool):
         ("desk", "refund", "refund(amount = 501)"),
     ]
     assert call(pool, "simulate", project, Scenario()).options
+
+
+@pytest.mark.parametrize(
+    ("premise", "told"), [("always", "calls(search since inbox) <= 0"), ("called(inbox) leads to", "s.done")]
+)
+def test_a_violation_is_told_in_the_words_of_the_property(pool, premise, told):
+    report = verified(pool, policy(*TOOLS, acts("a", "", "call search(); call inbox()"), f"{premise} {told}"))
+    assert f"“{told}”" in report.properties[0].message
 
 
 def test_a_simulation_offers_a_rule_that_only_calls(pool):

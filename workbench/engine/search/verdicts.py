@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 from workbench.engine.search.budget import Budget
 from workbench.language.printing import show, show_duration
-from workbench.model.expressions import Expr
 from workbench.model.properties import Property
 from workbench.model.regions import Region
 from workbench.model.report import PropertyResult
@@ -35,9 +34,9 @@ def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: boo
         status, message = "unverified", budget.shortfall.message
     else:
         status = "violated" if wanted else "holds"
-        outcome = f"none meets {_named(claim.condition)}" if wanted else "it holds in every run"
+        outcome = f"none meets {_named(claim)}" if wanted else "it holds in every run"
         if claim.kind == "possibly_always":
-            outcome = f"no run keeps {_named(claim.condition)} throughout"
+            outcome = f"no run keeps {_named(claim)} throughout"
         values = " for all values of the parameters" if found.region else ""
         if found.region and found.region.start_needs:
             values = f" for all values with which it can start ({found.region.start_needs})"
@@ -61,8 +60,8 @@ def ending_of(claim: Property) -> str:
     if claim.kind == "no_deadlock":
         return "No transition can be taken any more, now or after any delay."
     if claim.within is not None:
-        return f"More than {show_duration(claim.within)} has passed without {_named(_awaited(claim))}."
-    return f"{_FINALLY}{_named(claim.condition)} is {'false' if claim.kind == 'always' else 'true'}."
+        return f"More than {show_duration(claim.within)} has passed without {_named(claim)}."
+    return f"{_FINALLY}{_named(claim)} is {'false' if claim.kind == 'always' else 'true'}."
 
 
 def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:
@@ -71,16 +70,13 @@ def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:
     else:
         how = "This cycle repeats for ever with no time passing" if stops_time else "This cycle can repeat for ever"
     if claim.kind == "possibly_always":
-        return f"{how}, so {_named(claim.condition)} holds throughout."
-    return f"{how}, so {_named(_awaited(claim))} never comes."
+        return f"{how}, so {_named(claim)} holds throughout."
+    return f"{how}, so {_named(claim)} never comes."
 
 
-def _awaited(claim: Property) -> Expr:
-    return claim.response if claim.kind == "leads_to" else claim.condition
-
-
-def _named(condition: Expr) -> str:
-    text = show(condition)
+def _named(claim: Property) -> str:
+    """What the property waits for, or else its condition."""
+    text = claim.wording or show(claim.response if claim.kind == "leads_to" else claim.condition)
     return f"“{text}”" if len(text) <= 100 else "the condition"
 
 

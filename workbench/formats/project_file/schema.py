@@ -134,7 +134,7 @@ _DERIVED = {
     Machine: ("interpreter", "instance_of", "priority"),
     State: ("running",),
     Transition: ("guard_error",),
-    Property: ("obstacle", "undefined"),
+    Property: ("obstacle", "undefined", "wording"),
 }
 
 

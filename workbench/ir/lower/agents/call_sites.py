@@ -30,6 +30,12 @@ class Site(Struct, frozen=True, eq=False):
             tenant in ("", agent.tenant) and calls.agent in ("", agent.name) and any(map(self.tool.is_in, calls.tools))
         )
 
+    def may_share_a_step(self, other: "Site") -> bool:
+        """Whether one step can make a call at each. Machines take an event together."""
+        if other is self:
+            return self.caller.can_wait
+        return other.caller is self.caller or not (self.caller.rule or other.caller.rule)
+
     def is_surely_excused(self, calls: CallFilter, classes: Collection[str], cast: Cast) -> bool:
         """Whether on every path the filter's condition fails, or an approval of the classes has just been granted."""
         condition = self.bound(calls.where)

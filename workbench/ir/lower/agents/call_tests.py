@@ -98,6 +98,13 @@ class CallReadings:
         """
         return [step for update in reversed(self._updates[site]) for step in update()]
 
+    def add_last(self, site: Site, steps: Sequence[Step]) -> None:
+        """Adds steps that follow all the updates at a call."""
+        self._updates[site].insert(0, lambda: list(steps))
+
+    def sites_of(self, calls: Calls) -> list[Site]:
+        return [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+
     def expression(self, expression: Expr, tenant: str) -> Expr:
         lowered = rewrite(expression, partial(self.node, tenant=tenant))
         self.note_uses([lowered])
@@ -124,10 +131,10 @@ class CallReadings:
             for var in self._totals.keys() & variables_in(untested):
                 self._totals[var].tell_apart(None)
 
-    def measure(self, calls: Calls, suffix: str = "", only_if: Var | None = None) -> Expr:
+    def measure(self, calls: Calls, suffix: str = "", only_if: Expr = TRUE) -> Expr:
         """The expression for a test, count or cost of calls.
 
-        A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
+        A suffix gives it a variable of its own. With `only_if`, a test sees only the calls at which that holds.
 
         A sum over a period is a sampled one.
         """
@@ -142,20 +149,16 @@ class CallReadings:
 
     def peak(self, calls: Calls, excess: Expr) -> Expr:
         """Whether the excess has held after some call, if a later call of the same step can take it back."""
-        counted = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+        counted = self.sites_of(calls)
         undoing = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
         undoing += [site for site in counted if calls.measure == "cost" and not _is_never_negative(site.tool.cost)]
-        sites = [
-            site
-            for site in counted
-            if any(other.caller is site.caller and (other is not site or site.caller.can_wait) for other in undoing)
-        ]
+        sites = [site for site in counted if any(site.may_share_a_step(other) for other in undoing)]
         if not sites or isinstance(excess, Value):
             return FALSE
         flag = Flag(Var("monitor", "", f"{show(excess)} after some call"))
         if self._tallies.setdefault(flag.var.name, flag) is flag:
             for site in sites:
-                self._updates[site].insert(0, partial(provided, excess, *flag.add(TRUE)))
+                self.add_last(site, provided(excess, *flag.add(TRUE)))
         return flag.reading
 
     def breach(self, obligation: Obligation) -> Expr:
@@ -208,12 +211,11 @@ class CallReadings:
         shown = replace(calls, tenant="") if self._cast.tenants == [calls.tenant] else calls
         return Var(self.scope, "", show(shown) + suffix)
 
-    def _kept(self, tally: Tally, calls: Calls, only_if: Var | None = None) -> Expr | None:
+    def _kept(self, tally: Tally, calls: Calls, only_if: Expr = TRUE) -> Expr | None:
         """The tally's reading, or None if no call of the project can count."""
         if known := self._tallies.get(tally.var.name):
             return known.reading
-        sites = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
-        sites = [site for site in sites if calls.measure != "cost" or site.tool.cost is not None]
+        sites = [site for site in self.sites_of(calls) if calls.measure != "cost" or site.tool.cost is not None]
         if not sites:
             return None
         self._tallies[tally.var.name] = tally
@@ -221,17 +223,20 @@ class CallReadings:
             return tally.reading  # It keeps its first value.
         if isinstance(tally, Total):
             self._totals[tally.var] = tally
-        counted = replace(calls.of, where=all_of([calls.of.where, is_set(only_if)])) if only_if else calls.of
         # Reading every test first puts the tests inside this one before all of its own updates.
         amounts = [self._amount(site, calls, tally) for site in sites]
         resets = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
         for site in sites:
-            self._condition(site, counted.where)
+            self._condition(site, calls.of.where)
         for site in resets:
             assert calls.since is not None
             self._follow(site, calls.since, _listed(calls.since.without), tally.var, tally.reset, "its restart")
+
+        def added(amount: Expr) -> list[Step]:
+            return provided(only_if, *tally.add(amount))
+
         for site, amount in zip(sites, amounts, strict=True):
-            self._follow(site, counted, _listed(counted.without), tally.var, partial(tally.add, amount))
+            self._follow(site, calls.of, _listed(calls.of.without), tally.var, partial(added, amount))
         return tally.reading
 
     def _amount(self, site: Site, calls: Calls, tally: Tally) -> Expr:

@@ -26,7 +26,7 @@ from workbench.model.expressions import (
     number,
     walk,
 )
-from workbench.model.footprints import Influence, rule_expressions
+from workbench.model.footprints import rule_expressions
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -84,16 +84,15 @@ class AgentExpansion:
             needed = readings.expression(site.bound(site.tool.approval_when), site.caller.agent.tenant)
             self._needs_approval[site] = needed
         readings.scope = "monitor"
-        claims = CallClaims(readings)
+        claims = CallClaims(project, readings)
         properties = list(map(claims.lowered, project.properties))
         properties += [Property(it.title, "never", readings.breach(it)) for it in obligations(project, self._cast)]
         rules = list(map(self._rule_written, rules))
         machines = list(map(self._machine_written, machines))
         approvers = [rule for state in readings.approvals.values() for rule in state.approver_rules()]
-        influence = Influence(project)
         return replace(
             project,
-            rules=(*(claims.marked(rule, influence) for rule in (*rules, *approvers)), *claims.helpers),
+            rules=(*map(claims.marked, (*rules, *approvers)), *claims.helpers),
             machines=tuple(machines),
             properties=tuple(properties),
             variables=(

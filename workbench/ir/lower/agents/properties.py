@@ -3,18 +3,21 @@
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.call_tests import CallReadings
-from workbench.ir.lower.agents.callers import is_set
+from workbench.ir.lower.agents.callers import choice, implied, is_set
 from workbench.ir.lower.agents.step_marks import with_steps_marked
-from workbench.language.printing import quote
+from workbench.language.printing import quote, show
+from workbench.model.edits.parts import parts_of
 from workbench.model.events import Becomes
 from workbench.model.expressions import (
     FALSE,
     TRUE,
+    And,
     Calls,
-    Compare,
     Expr,
+    InState,
     Not,
     Or,
+    Value,
     Var,
     all_of,
     any_of,
@@ -24,53 +27,63 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.footprints import Influence
+from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Write
-from workbench.model.tools import upper_bound
+from workbench.model.tools import in_excess, is_call_test
 
 
 class CallClaims:
-    def __init__(self, readings: CallReadings) -> None:
+    def __init__(self, project: Project, readings: CallReadings) -> None:
         self.variables: list[Variable] = []
         self.helpers: list[Rule] = []
+        self._machines = project.machines
+        self._influence = Influence(project)
         self._readings = readings
         self._watched: dict[Var, set[Var]] = {}  # What a helper must not see in the middle of a step, by its flag.
 
     def lowered(self, claim: Property) -> Property:
-        if measured := upper_bound(claim):
-            return self._bound(claim, measured)
+        if any(map(is_call_test, parts_of(claim))):
+            claim = replace(claim, wording=show(claim.response if claim.kind == "leads_to" else claim.condition))
+        if claim.kind in ("always", "never", "reachable"):
+            return replace(claim, condition=self._with_limits(claim.condition, outcome=claim.kind != "always"))
         if claim.kind == "leads_to":
             tests = [node for node in walk(claim.response) if isinstance(node, Calls) and _is_plain(node)]
             premise = claim.condition
             if isinstance(premise, Calls) and _is_plain(premise) and all(t.tenant == premise.tenant for t in tests):
                 return self._after_each_call(claim, premise)
             if tests:
-                return self._with_later_calls(claim)
+                return self._with_later_calls(claim, tests)
         return replace(claim, condition=self._read(claim.condition), response=self._read(claim.response))
 
-    def marked(self, rule: Rule, influence: Influence) -> Rule:
+    def marked(self, rule: Rule) -> Rule:
         """An expanded rule, with the flags that keep the helpers from taking a passing value for a response."""
         for flag, watched in self._watched.items():
-            if rule.is_automation and not watched.isdisjoint(influence.of_rule(rule)):
+            if rule.is_automation and not watched.isdisjoint(self._influence.of_rule(rule)):
                 rule = with_steps_marked(rule, flag)
         return rule
 
     def _read(self, condition: Expr) -> Expr:
         return self._readings.expression(condition, "")
 
-    def _bound(self, claim: Property, measured: Calls) -> Property:
-        """Rewrites an upper bound on calls, so that it also holds between two calls of one step."""
+    def _with_limits(self, condition: Expr, outcome: bool) -> Expr:
+        """Reads a condition. A limit whose excess alone gives it that outcome is also tested inside a step."""
+        if isinstance(condition, Or if outcome else And):
+            return type(condition)(tuple(self._with_limits(each, outcome) for each in condition.operands))
+        if not (measured := in_excess(condition, outcome)):
+            return self._read(condition)
         reading = self._readings.measure(measured)
-        test = self._read(rewrite(claim.condition, lambda node: reading if node == measured else node))
-        if claim.kind != "always":
-            return replace(claim, condition=any_of([test, self._readings.peak(measured, test)]))
-        return replace(claim, condition=all_of([test, negation(self._readings.peak(measured, negation(test)))]))
+        test = self._read(rewrite(condition, lambda node: reading if node == measured else node))
+        if outcome:
+            return any_of([test, self._readings.peak(measured, test)])
+        return all_of([test, negation(self._readings.peak(measured, negation(test)))])
 
     def _after_each_call(self, claim: Property, premise: Calls) -> Property:
         """Rewrites a `leads to` whose premise is a call.
 
-        Each call of the premise asks for a response of its own, and asks no more once that has come.
+        Each call of the premise asks for a response of its own, and asks no more once that has come. A run follows
+        one of them, which a free choice picks, since a helper may not get its turn between two.
         """
 
         def later(node: Expr) -> Expr:
@@ -80,29 +93,46 @@ class CallClaims:
         alternatives = claim.response.operands if isinstance(claim.response, Or) else (claim.response,)
         if all(isinstance(each, Calls) and _is_plain(each) for each in alternatives):  # Such a response lasts.
             return replace(claim, condition=self._read(premise), response=response)
-        owed = self._readings.measure(premise, f" and unanswered for {quote(claim.id)}")
-        if isinstance(owed, Compare) and isinstance(owed.left, Var):
-            is_answered = all_of([owed, response])
-            in_step = Var("monitor", "", f"in a step that bears on {quote(claim.id)}")
-            self.variables.append(Variable(in_step, "boolean", initial=FALSE))
-            self._watched[in_step] = set(variables_in(is_answered))
-            # If a new call comes before the helper has run, the run in which the helper is first still shows it.
-            trigger, settle = Becomes(all_of([is_answered, Not(is_set(in_step))])), Write(owed.left, FALSE)
-            self.helpers.append(Rule(f"response of {quote(claim.id)}", then=(settle,), on=(trigger,), passive=True))
-        return replace(claim, condition=owed, response=any_of([response, negation(owed)]))
+        name = quote(claim.id)
+        # A level-triggered rule is sure to fire if it can change something. An input keeps that from forcing a choice.
+        may_pick = self._flag(Var("monitor", "", f"time to pick a call for {name}"), initial=TRUE, is_input=True)
+        picks = all_of([is_set(may_pick), is_set(self._flag(choice(f"pick of a call for {name}")))])
+        answered = self._flag(Var("monitor", "", f"the call for {name} is answered"))
+        in_step = self._flag(Var("monitor", "", f"in a step that bears on {name}"))
+        picked = self._readings.measure(premise, f" and picked for {name}", picks)
+        if picked == FALSE:
+            return replace(claim, condition=FALSE, response=response)
+        watched = self._watched[in_step] = {*variables_in(picked), *variables_in(response)}
+        is_seen = [Not(is_set(in_step)), *map(Not, self._hidden_choices(response, watched))]
+        trigger = Becomes(all_of([picked, response, *is_seen]))
+        self.helpers.append(Rule(f"response of {name}", then=(Write(answered, TRUE),), on=(trigger,), passive=True))
+        owed = all_of([picked, Not(is_set(answered))])
+        return replace(claim, condition=owed, response=any_of([response, is_set(answered)]))
 
-    def _with_later_calls(self, claim: Property) -> Property:
+    def _hidden_choices(self, response: Expr, watched: set[Var]) -> list[InState]:
+        """The choices in which a machine may have the response half made. Only one that names a choice sees any."""
+        named = {node for node in walk(response) if isinstance(node, InState)}
+        choices = [
+            InState(each.id, state.id)
+            for each in self._machines
+            if watched.intersection(self._influence.of_machine(each))
+            or each.agent
+            or any(test.machine == each.id for test in named)
+            for state in each.states
+            if state.kind == "choice"
+        ]
+        return choices if named.isdisjoint(choices) else []
+
+    def _with_later_calls(self, claim: Property, tests: list[Calls]) -> Property:
         """Rewrites a `leads to` whose response counts later calls.
 
-        Calls count only during a watch. It may begin at any moment, so some run begins it as the premise holds.
+        Calls count only during a watch. It begins before the first of them or just after any, so in some run it
+        leaves out exactly those before the premise. An input says which, and so no choice is forced on a rule.
         """
         name = f"watching {quote(claim.id)}"
-        watching, due = Var("monitor", "", name), Var("monitor", "", f"time for {name}")
-        self.variables += [
-            Variable(watching, "boolean", initial=FALSE),
-            Variable(due, "boolean", initial=TRUE, input=True),
-        ]
-        self.helpers.append(Rule(name, is_set(due), (Write(watching, TRUE),), passive=True))
+        begun, missed = (self._flag(Var("monitor", "", each)) for each in (name, f"a call before {name}"))
+        early = is_set(self._flag(Var("monitor", "", f"{name} from the start"), initial=None, is_input=True))
+        watching = any_of([is_set(begun), all_of([early, Not(is_set(missed))])])
 
         def watched(node: Expr) -> Expr:
             if isinstance(node, Calls) and _is_plain(node):
@@ -110,7 +140,17 @@ class CallClaims:
             return node
 
         response = self._read(rewrite(claim.response, watched))
-        return replace(claim, condition=all_of([self._read(claim.condition), is_set(watching)]), response=response)
+        sites = dict.fromkeys(site for test in tests for site in self._readings.sites_of(test))
+        for serial, site in enumerate(sites, 1):
+            begins = all_of([Not(early), is_set(self._flag(choice(f"{name} after call {serial}")))])
+            begin = Write(begun, TRUE)
+            self._readings.add_last(site, [implied(watching, [begin], [Write(missed, TRUE), implied(begins, [begin])])])
+        condition = all_of([self._read(claim.condition), watching])
+        return replace(claim, condition=condition, response=any_of([response, Not(watching)]))
+
+    def _flag(self, var: Var, initial: Value | None = FALSE, is_input: bool = False) -> Var:
+        self.variables.append(Variable(var, "boolean", initial=initial, input=is_input))
+        return var
 
 
 def _is_plain(calls: Calls) -> bool:
