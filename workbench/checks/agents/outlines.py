@@ -53,7 +53,7 @@ from workbench.model.steps import (
 )
 
 
-class Outline(NamedTuple):
+class CallerOutline(NamedTuple):
     """A whole rule, or a part of a caller: some steps of a machine, or a test that a grant can help it to pass."""
 
     rule: Rule
@@ -79,10 +79,10 @@ class Outliner:
         # A machine has no priority, so it ties with nothing.
         self._priorities = count(max((rule.priority for rule in project.rules), default=0) + 1)
 
-    def outlines(self) -> Iterator[Outline]:
+    def outlines(self) -> Iterator[CallerOutline]:
         for caller in self._cast.callers:
             rules = self._of_rule(caller, caller.rule) if caller.rule else self._of_machine(caller)
-            yield from (Outline(rule, caller) for rule in rules)
+            yield from (CallerOutline(rule, caller) for rule in rules)
 
     def _of_rule(self, caller: Caller, rule: Rule) -> Iterator[Rule]:
         spent = {self._cast.tool(step).budget for step in caller.steps() if isinstance(step, ToolCall)}

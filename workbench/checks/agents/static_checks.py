@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from workbench.checks.agents.outlines import Outline, Outliner, gates_of
+from workbench.checks.agents.outlines import CallerOutline, Outliner, gates_of
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.rule_findings import review
 from workbench.ir.lower.agents.callers import Caller, Cast
@@ -54,14 +54,14 @@ async def outline_findings(project: Project, pool: Pool, timeout: float, tell: O
     return Report((*uneven, *_about_callers(findings, outlines)), unverified=undecided)
 
 
-def _outlines(project: Project, cast: Cast) -> dict[str, Outline]:
+def _outlines(project: Project, cast: Cast) -> dict[str, CallerOutline]:
     """The outlines by their ids. There are none if the checks of pairs see all that matters."""
     if all(each.rule and each.is_level_triggered and not gates_of(each.rule) for each in cast.callers):
         return {}
     return {each.rule.id: each for each in Outliner(project, cast).outlines()}
 
 
-def _about_callers(findings: Iterable[Finding], outlines: Mapping[str, Outline]) -> Iterator[Finding]:
+def _about_callers(findings: Iterable[Finding], outlines: Mapping[str, CallerOutline]) -> Iterator[Finding]:
     """The findings with each outline replaced by its caller. Its parts repeat none, and no rule enables itself."""
     seen = set()
     for finding in sorted(findings, key=lambda each: not all(outlines[name].is_whole for name in each.rules)):
@@ -78,7 +78,7 @@ def _about_callers(findings: Iterable[Finding], outlines: Mapping[str, Outline])
             yield replace(finding, message=message, rules=_rules_among(callers), elements=machines, example=None)
 
 
-def _callers(names: Iterable[str], outlines: Mapping[str, Outline]) -> tuple[Caller, ...]:
+def _callers(names: Iterable[str], outlines: Mapping[str, CallerOutline]) -> tuple[Caller, ...]:
     return tuple(dict.fromkeys(outlines[name].caller for name in names))
 
 
