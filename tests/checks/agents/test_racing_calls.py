@@ -4,6 +4,7 @@ import pytest
 
 from tests.policies import AMOUNT, policy, tool
 from tests.sketch import call, found, machine, project, rule, variable, verified
+from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.language.parsing import parse_triggers
 from workbench.model.rules import Agent
 
@@ -81,6 +82,7 @@ def test_an_input_that_only_arguments_read_can_have_any_value(pool, amounts, dec
 
 def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
     stamping = caller("b", "event e", "call dose(ml = env.time_of_day)")
+    assert unknowns_in(project(stamping)) == ["env.time_of_day"]
     assert verified(pool, project(stamping)).status == "clean"
     report = verified(pool, project(FIRST, stamping))
     assert [each.certain for each in report.findings if each.kind == "tool_call_conflict"] == [False]
