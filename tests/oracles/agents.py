@@ -150,10 +150,32 @@ class Policy:
 
     def breaks(self, claim, world):
         """For `never`. A lone limit on calls is also tested between two calls of one step."""
-        lone = claim.condition.left if isinstance(claim.condition, Compare) else claim.condition
-        is_limit = isinstance(lone, Calls) and getattr(claim.condition, "operator", ">")[0] == ">"
+        test, sign = (claim.condition.operand, "<") if isinstance(claim.condition, Not) else (claim.condition, ">")
+        lone = test.left if isinstance(test, Compare) else test
+        is_limit = isinstance(lone, Calls) and getattr(test, "operator", ">")[0] == sign
         moments = [world._replace(history=world.history[:end]) for end in range(len(world.history)) if is_limit]
         return any(self.value(claim.condition, each) for each in (*moments, world))
+
+    def goes_unanswered(self, claim, worlds):
+        """For `leads to`, where either the premise or the response is a plain `called`, and no rule waits."""
+
+        def has_new(calls, world, since):
+            return any(at >= len(since.history) for at in self.picked(calls.of, world))
+
+        def is_plain(test):
+            return isinstance(test, Calls) and test.since is None
+
+        def can_fail(world, start):
+            if has_new(claim.response, world, start) if is_plain(claim.response) else self.value(claim.response, world):
+                return False
+            may_rest = not any(self.value(rule.when, world) for rule in self.project.rules if not rule.on)
+            return may_rest or any(can_fail(each, start) for each in self.successors(world))
+
+        if is_plain(claim.condition):
+            starts = (new for old in worlds for new in self.successors(old) if has_new(claim.condition, new, old))
+        else:
+            starts = (world for world in worlds if self.value(claim.condition, world))
+        return any(can_fail(each, each) for each in starts)
 
     def faults(self, world):
         for call in (each for each in world.history if isinstance(each, Called)):
@@ -162,6 +184,11 @@ class Policy:
             if call.tool.capability and ("capability", call.tool.capability) not in call.before.flags:
                 yield "missing_capability", call.rule.id
         unclaimed = sorted({each.name for each in self.project.approvals} - {t.approval for t in self.project.tools})
+        askers = {
+            rule.agent
+            for rule in self.project.rules
+            if any(getattr(step, "category", "") in unclaimed for step in flatten(rule.then))
+        }
         for agent in {rule.agent for rule in self.project.rules}:
 
             def leaks(call, agent=agent):
@@ -171,10 +198,16 @@ class Policy:
                 has_read = any(a.reads_untrusted and b.reads_private for a, b in product(read, read))
                 return call.rule.agent == agent and call.tool.sends_out and has_read
 
+            def takes_cover(call, agent=agent):
+                return (
+                    leaks(call) if call.tool.approval else call.tool.sends_out and call.rule.agent in {agent, *askers}
+                )
+
             for at in self.uncovered(
-                world, leaks, lambda call: [call.tool.approval] if call.tool.approval else unclaimed
+                world, takes_cover, lambda call: [call.tool.approval] if call.tool.approval else unclaimed
             ):
-                yield "exfiltration_path", world.history[at].rule.id
+                if leaks(world.history[at]):
+                    yield "exfiltration_path", world.history[at].rule.id
 
 
 def marked(world, flag, on=True):

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.policies import AMOUNT, acts, policy, tool
-from tests.sketch import call, found, machine, rule, variable, verified
+from tests.sketch import call, found, machine, rule, state, variable, verified
 from workbench.model.rules import Agent
 from workbench.model.tools import ApprovalClass, Tenant
 from workbench.model.traces import Scenario
@@ -184,11 +184,107 @@ def test_each_call_asks_for_its_response_once(pool):
     assert judged(pool, STAGE, opens, once, files, claim)[-1] == "violated"
 
 
+@pytest.mark.parametrize(
+    ("steps", "response", "status"),
+    [
+        ("call inbox(); stage := 1", "tenant(acme).stage == 0", "violated"),
+        ("call inbox(); stage := 2; stage := 1", "tenant(acme).stage == 2", "violated"),
+        ("call inbox(); wait 1s; stage := 2; stage := 1", "tenant(acme).stage == 2", "violated"),
+        ("call inbox(); stage := 2; wait 1s; stage := 1", "tenant(acme).stage == 2", "holds"),
+        ("call inbox(); while stage < 3 { stage := stage + 1 }", "tenant(acme).stage == 2", "holds"),
+        ("call inbox(); stage := 1; raise next; if p { stop }", "tenant(acme).stage == 1", "holds"),
+        ("stage := 1; call search(); wait 1s; call inbox()", "called(search since inbox)", "violated"),
+        ("stage := 1; call inbox(); wait 1s; call search()", "called(search since inbox)", "holds"),
+    ],
+)
+def test_what_holds_only_inside_a_step_is_no_response(pool, steps, response, status):
+    rules = acts("a", "stage == 0", steps, on="event ticket"), acts("b", "stage == 1", "stage := 5", on="event next")
+    assert judged(pool, STAGE, *rules[: 1 + ("raise" in steps)], f"called(inbox) leads to {response}")[-1] == status
+
+
+@pytest.mark.parametrize(
+    ("steps", "claim", "status"),
+    [
+        ("", "flow is b leads to called(search)", "violated"),
+        ("/ call search()", "flow is b leads to called(search)", "holds"),
+        ("/ call search()", "called(search) leads to flow is b", "violated"),
+        ("", "called(search) leads to flow is b", "holds"),
+    ],
+)
+def test_a_premise_and_a_response_count_while_a_raised_event_waits(pool, steps, claim, status):
+    flow = desk("* -> a", "a -> b: go / call search(); raise next", f"b -> c: next {steps}", "c -> c: go")
+    assert judged(pool, flow, claim) == [status]
+
+
+@pytest.mark.parametrize(("steps", "status"), [("", "violated"), ("/ call search()", "holds")])
+def test_a_premise_may_hold_only_at_the_very_start(pool, steps, status):
+    flow = desk("* -> b: / raise next", f"b -> c: next {steps}", "c -> c: go / call search()")
+    assert judged(pool, flow, "flow is b leads to called(search)") == [status]
+
+
+@pytest.mark.parametrize(
+    ("response", "status"), [("s.ok", "violated"), ("not flow is a", "violated"), ("flow is b", "holds")]
+)
+def test_what_holds_only_in_a_choice_is_a_response_only_if_it_names_the_choice(pool, response, status):
+    lines = "* -> a", "a -> b: go / call search(); s.ok := true", "b -> a: / s.ok := false"
+    flow = machine("flow", *lines, states=[state("b", "choice")], agent=Agent("acme", "desk"))
+    assert judged(pool, flow, variable("s.ok", "boolean", "false"), f"called(search) leads to {response}") == [status]
+
+
+def test_a_limit_holds_between_machines_that_take_one_event(pool):
+    searches, reads = (desk("* -> a", f"a -> a: go / call {name}()") for name in ("search", "inbox"))
+    assert judged(pool, searches, replace(reads, id="other"), "never called(search since inbox)") == ["violated"]
+
+
+def test_each_of_several_limits_holds_inside_a_step(pool):
+    rule = acts("a", "", "call search(); call inbox()", on="event ticket")
+    forms = "never called(mail) or calls({}) > {}", "always not called(mail) and calls({}) <= {}"
+    claims = (form.format("search since inbox", limit) for form in forms for limit in (0, 1))
+    assert judged(pool, rule, *claims) == ["violated", "holds"] * 2
+
+
 @pytest.mark.parametrize("on", ["", "event ticket"])
 def test_a_limit_holds_between_the_calls_of_one_step(pool, on):
     rule = acts("a", "p", "call search(); call search(); call inbox()", on=on)
     claims = (f"always calls(search since inbox) <= {limit}" for limit in (1, 2))
     assert judged(pool, rule, *claims, "never called(search since inbox)") == ["violated", "holds", "violated"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "never 0 < calls({})",
+        "always not called({})",
+        "always calls({}) == 0",
+        "never 0 != calls({})",
+        "always not (calls({}) >= 1)",
+        "never not (cost({}) < 2)",
+    ],
+)
+def test_a_limit_is_one_however_it_is_written(pool, form):
+    rule = acts("a", "", "call search(); call inbox()", on="event ticket")
+    claims = (form.format(calls) for calls in ("search since inbox", "search where false since inbox"))
+    assert judged(pool, rule, *claims) == ["violated", "holds"]
+
+
+def test_the_fullest_period_may_begin_with_several_calls_at_once(pool):
+    twice = "call search(); call search()"
+    rule = acts("a", "stage == 0", f"stage := 1; call search(); wait 50s; {twice}; wait 20s; {twice}", on="event t")
+    claims = (f"always calls(search per 1min) <= {limit}" for limit in (3, 4))
+    assert judged(pool, STAGE, rule, *claims) == ["violated", "holds"]
+
+
+@pytest.mark.parametrize(
+    "steps", ["call pay(amount = 6)", "call pay(amount = 6.0)", "o.n := 6.0; call pay(amount = o.n)"]
+)
+def test_the_spelling_of_an_argument_that_is_declared_a_number_does_not_count(pool, steps):
+    pay = tool("pay", replace(AMOUNT, type="number"), approval="finance", when="amount == 6")
+    claims = "never called(pay where amount == 6.0)", "never called(pay where amount != 6)"
+    assert judged(pool, pay, acts("a", "", steps, on="event t"), *claims) == [
+        ("approval_gate_bypass", "a"),
+        "violated",
+        "holds",
+    ]
 
 
 @pytest.mark.parametrize("on", ["", "event ticket"])
@@ -239,6 +335,30 @@ def test_one_agent_that_reads_both_and_sends_out_is_reported_unasked(pool):
     assert judged(pool, reads, acts("sends", "b and not called(crm)", "call mail()")) == []
 
 
+@pytest.mark.parametrize("first", ["desk", "mailer"])
+def test_an_approval_that_covered_a_harmless_message_covers_no_later_one(pool, first):
+    def after(steps):
+        leaks = acts("leaks", "stage == 1", "stage := 2; call inbox(); call crm(); call mail()")
+        return judged(pool, STAGE, acts("greets", "stage == 0", f"{steps}; stage := 1", first), leaks)
+
+    assert after("approve review; call mail()") == [("exfiltration_path", "leaks")]
+    assert after("call mail(); approve review") == []
+
+
+def test_an_agent_that_asks_for_no_approval_uses_up_none_by_sending(pool):
+    careful = acts("a", "", "call inbox(); call crm(); approve review; wait 1s; call mail()", on="event t")
+    assert judged(pool, careful, acts("b", "", "call mail()", "mailer", on="event u")) == []
+
+
+@pytest.mark.parametrize(
+    ("trait", "read", "leaks"), [("reads_private", "inbox", True), ("reads_untrusted", "crm", False)]
+)
+def test_one_call_can_read_private_data_and_send_it(pool, trait, read, leaks):
+    rule = acts("a", "stage == 0", f"stage := 1; call {read}(); call relay()")
+    relay = tool("relay", sends_out=True, **{trait: True})
+    assert judged(pool, STAGE, relay, rule) == [("exfiltration_path", "a")] * leaks
+
+
 def test_hand_offs_loop_unless_their_calls_are_counted(pool):
     def handing(limit):
         there = acts("there", f"stage == 0 and {limit}", "stage := 1; call search()")
@@ -285,6 +405,14 @@ def test_a_counterexample_says_who_told_whom(pool):
     assert call(pool, "simulate", project, Scenario()).options
 
 
+@pytest.mark.parametrize(
+    ("premise", "told"), [("always", "calls(search since inbox) <= 0"), ("called(inbox) leads to", "s.done")]
+)
+def test_a_violation_is_told_in_the_words_of_the_property(pool, premise, told):
+    report = verified(pool, policy(*TOOLS, acts("a", "", "call search(); call inbox()"), f"{premise} {told}"))
+    assert f"“{told}”" in report.properties[0].message
+
+
 def test_a_simulation_offers_a_rule_that_only_calls(pool):
     options = call(pool, "simulate", policy(*TOOLS, acts("a", "", "call search()")), Scenario()).options
     assert [each.text for each in options] == ['"a" fires, and calls search']
@@ -313,6 +441,24 @@ def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
 
 
 @pytest.mark.parametrize(
+    ("steps", "is_safe"),
+    [
+        ("if big { approve x } else { stop }; CALL", True),
+        ("if not big { stop }; CALL", False),
+        ("if big { if known { stop } } else { approve x }; CALL", False),
+        ("if big { approve x }; call log(); if not big { stop }; CALL", True),
+        ("if big { approve x }; if big { CALL }", True),
+        ("if big { approve x }; wait 1s; if big { CALL }", False),
+        ("if big { approve x }; big := true; if big { CALL }", False),
+        ("if called(log) { approve x }; call log(); if called(log) { CALL }", False),
+    ],
+)
+def test_only_a_way_that_a_run_can_take_bypasses_an_approval(pool, steps, is_safe):
+    rule = acts("a", "", steps.replace("CALL", "call wire() needs high_impact"), on="event ticket")
+    assert bool(found(verified(pool, policy(rule)), "approval_gate_bypass")) != is_safe
+
+
+@pytest.mark.parametrize(
     ("part", "last"),
     [
         (acts("a", "", "if big { approve x }; wait 1s; call wire() needs high_impact in de", on="event t"), "wire()"),
@@ -336,6 +482,23 @@ def test_computed_arguments_conflict_only_if_they_can_differ(pool):
 
     assert conflicts("order.total < 9")
     assert not conflicts("order.total == 5")
+
+
+def test_one_amount_in_two_spellings_is_no_conflict(pool):
+    pay = tool("pay", replace(AMOUNT, type="number"))
+    assert judged(pool, pay, acts("a", "p", "call pay(amount = 1)"), acts("b", "p", "call pay(amount = 1.0)")) == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "clashes"),
+    [
+        ("if called(search) { stage := 1 }; call search()", False),
+        ("call search(); if called(search) { stage := 1 }", True),
+    ],
+)
+def test_a_test_of_calls_sees_only_those_before_it(pool, steps, clashes):
+    rules = acts("a", "p", steps), acts("b", "not called(search)", "stage := 2")
+    assert judged(pool, STAGE, *rules) == [("state_conflict", "a", "b")] * clashes
 
 
 def test_additions_commute(pool):

@@ -2,8 +2,11 @@
 
 import pytest
 
-from tests.sketch import call, found, project, rule, variable, verified
+from tests.policies import AMOUNT, policy, tool
+from tests.sketch import call, found, machine, project, rule, variable, verified
+from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.language.parsing import parse_triggers
+from workbench.model.rules import Agent
 
 
 def caller(name, on, then, when="", agent="bot", **fields):
@@ -79,6 +82,7 @@ def test_an_input_that_only_arguments_read_can_have_any_value(pool, amounts, dec
 
 def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
     stamping = caller("b", "event e", "call dose(ml = env.time_of_day)")
+    assert unknowns_in(project(stamping)) == ["env.time_of_day"]
     assert verified(pool, project(stamping)).status == "clean"
     report = verified(pool, project(FIRST, stamping))
     assert [each.certain for each in report.findings if each.kind == "tool_call_conflict"] == [False]
@@ -88,3 +92,29 @@ def test_the_time_of_day_as_an_argument_is_an_unknown(pool):
 def test_a_counterexample_has_a_call_whose_argument_nothing_tests(pool, amount):
     report = verified(pool, project(caller("a", "event e", f"call dose(ml = {amount})"), "never called(dose)"))
     assert [each.status for each in report.properties] == ["violated"]
+
+
+@pytest.mark.parametrize(
+    ("label", "agent", "conflicts"),
+    [
+        ("e / call dose(amount = 2)", "bot", True),
+        ("e / call dose(amount = s.n)", "bot", True),
+        ("e / call dose(amount = 1)", "bot", False),
+        ("f / call dose(amount = 2)", "bot", False),
+        ("e / call dose(amount = 2)", "other", False),
+    ],
+)
+def test_the_call_of_a_transition_can_conflict(pool, label, agent, conflicts):
+    flow = machine("flow", "* -> idle", f"idle -> idle: {label}", agent=Agent("acme", agent))
+    drawn = policy(tool("dose", AMOUNT), caller("a", "event e", "call dose(amount = 1)"), flow)
+    report = verified(pool, drawn)
+    assert not report.unverified
+    assert found(report, "tool_call_conflict") == [("tool_call_conflict", "a")] * conflicts
+    assert all(call(pool, "example", drawn, each) for each in report.findings if each.blocks)
+
+
+@pytest.mark.parametrize(("when", "agrees"), [("event.n == 1", True), ("event.n >= 1", False)])
+def test_any_number_of_parallel_runs_have_passed_their_condition(pool, when, agrees):
+    late = caller("b", "event e", "wait 1s; call dose(ml = event.n)", when, mode="parallel")
+    report = verified(pool, project(caller("a", "", "call dose(ml = 1)", "s.on"), late))
+    assert (report.status == "clean") == agrees

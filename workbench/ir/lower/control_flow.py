@@ -1,18 +1,17 @@
 """An automation's steps in plain form, with the points at which a run can stop and go on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from msgspec.structs import replace
-
 from workbench.ir.lower.calendar import with_phase_tests
-from workbench.ir.lower.implied_unknowns import as_trigger
+from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_unknowns
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
 from workbench.language.printing import show_event
-from workbench.model.events import is_run_local
-from workbench.model.expressions import Arithmetic, Expr, Var, variables_in
+from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
+from workbench.model.expressions import Arithmetic, Expr, Var, all_of, conjuncts, variables_in
+from workbench.model.footprints import writes
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
 from workbench.model.steps import (
@@ -25,10 +24,10 @@ from workbench.model.steps import (
     Raise,
     Step,
     Stop,
-    ToolCall,
     While,
     Write,
     flatten,
+    with_blocks,
 )
 from workbench.model.traces import Message, Participant
 
@@ -93,6 +92,13 @@ class ControlFlow:
     def trigger_condition(self, condition: Expr) -> Expr:
         return self._plain.condition(as_trigger(condition))
 
+    def known_of_trigger(self, temporaries: Container[Var]) -> Expr:
+        """What the rule's condition says of the trigger's data in these temporaries, which no run changes."""
+        changed = {TIMED_OUT, ENDED_BY, *writes(self.rule)}
+        data = (temporary for var, temporary in self.locals.items() if is_run_local(var) and var not in changed)
+        fixed = {each for each in data if each in temporaries}
+        return all_of(test for test in conjuncts(self.when) if fixed.issuperset(variables_in(test)))
+
     def read_in(self, nodes: Iterable[Node]) -> set[Var]:
         """The temporaries of the run that the nodes read."""
         own, read = set(self.locals.values()), set[Var]()
@@ -135,14 +141,13 @@ class ControlFlow:
         return tuple(nodes)
 
     def _block(self, step: Step) -> BasicBlock:
-        plain = self._plain
+        inner = tuple(steps_with_implied_unknowns(_unwrapped([step])))
         steps: tuple[PlainStep, ...]
-        if isinstance(step, Raise):
-            data = tuple((key, plain.value(with_phase_tests(value))) for key, value in step.data)
-            steps = (Raise(step.event, data),)
-        else:
-            inner = step.then if isinstance(step, Atomic) else (step,)
-            steps = plain.steps(_with_phase_tests(inner))
+        match inner:
+            case [Raise(event, given)]:
+                steps = (Raise(event, tuple((key, self._plain.value(value)) for key, value in given)),)
+            case _:
+                steps = self._plain.steps(inner)
         match step:
             case Invoke(thing, command):
                 steps = (Did(f"calls {show_event(thing)}.{command}"), *steps)
@@ -179,19 +184,10 @@ def _as_wait(seconds: Fraction) -> Await:
     return Await((), seconds)
 
 
-def _with_phase_tests(steps: Sequence[Step]) -> Sequence[Step]:
-    def changed(step: Step) -> Step:
-        if isinstance(step, Write):
-            return Write(step.target, with_phase_tests(step.value))
-        if isinstance(step, ToolCall):
-            return replace(step, arguments=tuple((key, with_phase_tests(value)) for key, value in step.arguments))
-        if isinstance(step, Branch):
-            then, otherwise = _with_phase_tests(step.then), _with_phase_tests(step.otherwise)
-            return Branch(with_phase_tests(step.condition), tuple(then), tuple(otherwise))
-        return step
-
-    inner = (each for step in steps for each in (step.then if isinstance(step, Atomic) else (step,)))
-    return [changed(step) for step in inner]
+def _unwrapped(steps: Iterable[Step]) -> Iterator[Step]:
+    """The steps, with the inner ones in place of each `Atomic`."""
+    for step in steps:
+        yield from _unwrapped(step.then) if isinstance(step, Atomic) else [with_blocks(step, _unwrapped)]
 
 
 def _rests(nodes: tuple[Node, ...], after: tuple[Node, ...]) -> Iterator[tuple[int, tuple[Node, ...]]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from workbench.ir.constant_folding import guarded
+from workbench.ir.constant_folding import guarded, substituted
 from workbench.ir.lower.fifo_queue import overflow
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.tasks import ZERO
@@ -47,10 +47,11 @@ class FurtherRuns:
     def are_released(self, way: int) -> Expr:
         return Compare("==", self.flag(way), _ONE)
 
-    def go_on(self, way: int, needed: Iterable[Var], code: Sequence[PlainStep]) -> list[PlainStep]:
-        """The steps in which one more of them runs the code, or the last has done so."""
-        lost = [Write(var, overflow(self._symbols, self._rule, f"further {var.name}", False)) for var in needed]
-        return guarded(self._guess("further run"), [*lost, *code], [Write(self.flag(way), ZERO)])
+    def go_on(self, way: int, needed: Iterable[Var], known: Expr, code: Sequence[PlainStep]) -> list[PlainStep]:
+        """The steps in which one more of them runs the code, or the last has done so. Its variables meet `known`."""
+        lost = {var: overflow(self._symbols, self._rule, f"further {var.name}", False) for var in needed}
+        goes_on = all_of([self._guess("further run"), substituted(known, lost)])
+        return guarded(goes_on, [*map(Write, lost, lost.values()), *code], [Write(self.flag(way), ZERO)])
 
     def clear(self) -> list[PlainStep]:
         return [Write(var, ZERO) for var in self.waiting.values()]

@@ -155,7 +155,8 @@ class Automation:
                     "resume", f"{slot.name} {way.label}", ready, [*slot.restore(needed), *code], slot.ready
                 )
             if further := self._further:
-                guard, steps = further.are_released(serial), further.go_on(serial, needed, code)
+                guard = further.are_released(serial)
+                steps = further.go_on(serial, needed, flow.known_of_trigger(needed), code)
                 yield self._task("summary", f"{_FURTHER} {way.label}", guard, steps, further.flag(serial))
 
     def trigger_tests(self) -> dict[str, Expr]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, choice
 from workbench.ir.lower.agents.known_at_calls import Approach, approaches
-from workbench.model.expressions import FALSE, UNSET, CallFilter, Expr, Value, Var, number, rewrite
+from workbench.model.expressions import FALSE, UNSET, And, CallFilter, Compare, Expr, Not, Value, Var, number, rewrite
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
 from workbench.model.tools import Tool, ToolArgument
@@ -30,6 +30,12 @@ class Site(Struct, frozen=True, eq=False):
             tenant in ("", agent.tenant) and calls.agent in ("", agent.name) and any(map(self.tool.is_in, calls.tools))
         )
 
+    def may_share_a_step(self, other: "Site") -> bool:
+        """Whether one step can make a call at each. Machines take an event together."""
+        if other is self:
+            return self.caller.can_wait
+        return other.caller is self.caller or not (self.caller.rule or other.caller.rule)
+
     def is_surely_excused(self, calls: CallFilter, classes: Collection[str], cast: Cast) -> bool:
         """Whether on every path the filter's condition fails, or an approval of the classes has just been granted."""
         condition = self.bound(calls.where)
@@ -45,11 +51,20 @@ class Site(Struct, frozen=True, eq=False):
 
     def bound(self, expression: Expr) -> Expr:
         """The expression with this call's arguments in place of their names."""
+        numbers = {Var("argument", "", name) for name in self.tool.numbers}
+
+        def by_amount(node: Expr) -> Expr:
+            """What takes the place of a number need not be declared one, and then its spelling would count."""
+            match node:
+                case Compare("==" | "!=" as operator, left, right) if left in numbers or right in numbers:
+                    equal = And((Compare("<=", left, right), Compare(">=", left, right)))
+                    return equal if operator == "==" else And((node, Not(equal)))
+            return node
 
         def bind(node: Expr) -> Expr:
             return self.arguments.get(node.name, UNSET) if isinstance(node, Var) and node.scope == "argument" else node
 
-        return rewrite(expression, bind)
+        return rewrite(rewrite(expression, by_amount), bind)
 
 
 def sites_of(caller: Caller, cast: Cast) -> list[Site]:

@@ -42,7 +42,7 @@ from workbench.model.expressions import (
 )
 from workbench.model.project import Project
 from workbench.model.rules import Variable
-from workbench.model.steps import Grant, Revoke, Step, Write
+from workbench.model.steps import Approval, Ask, Grant, Revoke, Step, Write
 from workbench.model.tools import ApprovalClass
 
 Tally: TypeAlias = Flag | Total | RecentCalls
@@ -98,6 +98,13 @@ class CallReadings:
         """
         return [step for update in reversed(self._updates[site]) for step in update()]
 
+    def add_last(self, site: Site, steps: Sequence[Step]) -> None:
+        """Adds steps that follow all the updates at a call."""
+        self._updates[site].insert(0, lambda: list(steps))
+
+    def sites_of(self, calls: Calls) -> list[Site]:
+        return [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+
     def expression(self, expression: Expr, tenant: str) -> Expr:
         lowered = rewrite(expression, partial(self.node, tenant=tenant))
         self.note_uses([lowered])
@@ -124,10 +131,10 @@ class CallReadings:
             for var in self._totals.keys() & variables_in(untested):
                 self._totals[var].tell_apart(None)
 
-    def measure(self, calls: Calls, suffix: str = "", only_if: Var | None = None) -> Expr:
+    def measure(self, calls: Calls, suffix: str = "", only_if: Expr = TRUE) -> Expr:
         """The expression for a test, count or cost of calls.
 
-        A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
+        A suffix gives it a variable of its own. With `only_if`, a test sees only the calls at which that holds.
 
         A sum over a period is a sampled one.
         """
@@ -142,32 +149,32 @@ class CallReadings:
 
     def peak(self, calls: Calls, excess: Expr) -> Expr:
         """Whether the excess has held after some call, if a later call of the same step can take it back."""
-        counted = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+        counted = self.sites_of(calls)
         undoing = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
         undoing += [site for site in counted if calls.measure == "cost" and not _is_never_negative(site.tool.cost)]
-        sites = [
-            site
-            for site in counted
-            if any(other.caller is site.caller and (other is not site or site.caller.can_wait) for other in undoing)
-        ]
+        sites = [site for site in counted if any(site.may_share_a_step(other) for other in undoing)]
         if not sites or isinstance(excess, Value):
             return FALSE
         flag = Flag(Var("monitor", "", f"{show(excess)} after some call"))
         if self._tallies.setdefault(flag.var.name, flag) is flag:
             for site in sites:
-                self._updates[site].insert(0, partial(provided, excess, *flag.add(TRUE)))
+                self.add_last(site, provided(excess, *flag.add(TRUE)))
         return flag.reading
 
     def breach(self, obligation: Obligation) -> Expr:
         """The condition that the obligation has been broken."""
         tenant = obligation.caller.agent.tenant
         flag = self._tallies[obligation.title] = Flag(Var("monitor", tenant, f"fault in {obligation.title}"))
-        sites = [site for site in self._sites if site.is_among(obligation.forbidden, tenant)]
-        # The calls of others are followed only because they use up the approvals that would excuse this one.
-        for site in sites if obligation.excused_by else [each for each in sites if each.caller is obligation.caller]:
-            is_meant = site.caller is obligation.caller and site.tool == obligation.tool
-            steps = partial(flag.add, TRUE) if is_meant else list
-            self._follow(site, obligation.forbidden, obligation.excused_by, flag.var, steps)
+        forbidden, classes, tool = obligation.forbidden, obligation.excused_by, obligation.tool
+        # A tool with a class of its own says which calls use up an approval. Of any other, each call does.
+        using = forbidden if tool.approval or not classes else CallFilter(forbidden.tools)
+        agents = {obligation.caller.agent, *self._cast.askers(classes)}
+        for site in (site for site in self._sites if site.is_among(using, tenant)):
+            if site.caller is obligation.caller and site.tool == tool:
+                is_forbidden = TRUE if using is forbidden else self._condition(site, forbidden.where)
+                self._follow(site, using, classes, flag.var, partial(provided, is_forbidden, *flag.add(TRUE)))
+            elif classes and site.tool.approval == tool.approval and site.caller.agent in agents:
+                self._follow(site, using, classes, flag.var, list)  # It can use up what would excuse the call.
         return flag.reading
 
     def _predicate(self, test: Predicate, tenant: str) -> Expr:
@@ -204,12 +211,11 @@ class CallReadings:
         shown = replace(calls, tenant="") if self._cast.tenants == [calls.tenant] else calls
         return Var(self.scope, "", show(shown) + suffix)
 
-    def _kept(self, tally: Tally, calls: Calls, only_if: Var | None = None) -> Expr | None:
+    def _kept(self, tally: Tally, calls: Calls, only_if: Expr = TRUE) -> Expr | None:
         """The tally's reading, or None if no call of the project can count."""
         if known := self._tallies.get(tally.var.name):
             return known.reading
-        sites = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
-        sites = [site for site in sites if calls.measure != "cost" or site.tool.cost is not None]
+        sites = [site for site in self.sites_of(calls) if calls.measure != "cost" or site.tool.cost is not None]
         if not sites:
             return None
         self._tallies[tally.var.name] = tally
@@ -217,17 +223,20 @@ class CallReadings:
             return tally.reading  # It keeps its first value.
         if isinstance(tally, Total):
             self._totals[tally.var] = tally
-        counted = replace(calls.of, where=all_of([calls.of.where, is_set(only_if)])) if only_if else calls.of
         # Reading every test first puts the tests inside this one before all of its own updates.
         amounts = [self._amount(site, calls, tally) for site in sites]
         resets = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
         for site in sites:
-            self._condition(site, counted.where)
+            self._condition(site, calls.of.where)
         for site in resets:
             assert calls.since is not None
             self._follow(site, calls.since, _listed(calls.since.without), tally.var, tally.reset, "its restart")
+
+        def added(amount: Expr) -> list[Step]:
+            return provided(only_if, *tally.add(amount))
+
         for site, amount in zip(sites, amounts, strict=True):
-            self._follow(site, counted, _listed(counted.without), tally.var, partial(tally.add, amount))
+            self._follow(site, calls.of, _listed(calls.of.without), tally.var, partial(added, amount))
         return tally.reading
 
     def _amount(self, site: Site, calls: Calls, tally: Tally) -> Expr:
@@ -279,6 +288,13 @@ def approvals_tested(piece: object) -> set[str]:
         elif isinstance(part, CallFilter) and part.without:
             classes.add(part.without)
     return classes
+
+
+def refusable_classes(project: Project, cast: Cast) -> set[str]:
+    """The classes of approval that may be refused. One of which nothing more is said is given, as in rule JSON."""
+    asking = Ask | Approval if project.tools or project.approvals else Ask
+    asked = {step.category for caller in cast.callers for step in caller.steps() if isinstance(step, asking)}
+    return asked | approvals_tested((project.rules, project.machines, project.properties))
 
 
 def _first_capabilities(project: Project, cast: Cast) -> dict[Var, Value]:
