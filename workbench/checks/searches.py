@@ -125,7 +125,7 @@ class Searches:
         alike: dict[object, list[Property]] = {}
         for claim in self._project.properties:
             part = await self._slice(claim)
-            alike.setdefault((*(machine.id for machine in part.machines), *part.effects), []).append(claim)
+            alike.setdefault((*map(id, part.machines), *part.effects), []).append(claim)
         for claims in alike.values():
             if len(claims) >= _FEWEST_SWEPT:
                 self._tell(Progress(f"{len(claims)} properties: searching"))

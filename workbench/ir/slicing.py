@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
+from workbench.ir.monitors import with_monitors_of
 from workbench.ir.surroundings import in_surroundings
 from workbench.model.events import CALENDAR, At, Event, Every
 from workbench.model.expressions import TRUE, Expr, InState, Value, Var, variables_in, walk
@@ -52,6 +53,7 @@ class Slicer:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
+        self._has_monitors = any(each.var.scope == "monitor" for each in project.variables)
         self._influence = Influence(project)
         bounds = (each for machine in project.machines for each in time_bounds(machine))
         self._guarded = {var for each in bounds for var in variables_in(each)}
@@ -97,7 +99,12 @@ class Slicer:
 
     def for_property(self, claim: Property, beside: Iterable[Rule | Machine] = ()) -> Project:
         """The slice. It also has the rules and machines `beside`, and what can influence those."""
-        part = self._cut_for(claim, [("rule" if isinstance(each, Rule) else "machine", each.id) for each in beside])
+        keys: list[Hashable] = [("rule" if isinstance(each, Rule) else "machine", each.id) for each in beside]
+        part = self._cut_for(claim, keys)
+        # The counters of other properties would multiply the states, and bring in the rules that they count.
+        if self._has_monitors and (lean := with_monitors_of(part, claim)) is not part:
+            part = Slicer(replace(lean, beside_automations=self._has_automations))._cut_for(claim, keys)
+            part = replace(part, beside_automations=self._project.beside_automations)
         return in_surroundings(part, claim) if self._has_automations else part
 
     def _cut_for(self, claim: Property, beside: list[Hashable]) -> Project:

@@ -4,15 +4,14 @@ Variables of the scope `ledger` hold what rules can test, such as an unused appr
 hold what only properties test. No rule depends on a monitor, so the checks of rules run without them.
 """
 
-from collections.abc import Iterable, Iterator
-
 from msgspec.structs import replace
 
+from workbench.ir.monitors import rules_keeping
 from workbench.model.expressions import And, Compare, Expr, Or, Predicate, Value, Var, walk
 from workbench.model.footprints import rule_expressions
 from workbench.model.project import Project
 from workbench.model.rules import Rule
-from workbench.model.steps import Announce, Ask, Branch, Revoke, Step, Write, flatten, with_blocks
+from workbench.model.steps import Ask, Revoke, flatten
 from workbench.model.tools import is_call_test
 
 _NAMES = (Var, Value)
@@ -74,19 +73,4 @@ def without_monitors(expanded: Project, *, keep_messages: bool = False) -> Proje
     """The rules of an expanded project without the steps that only serve properties and traces."""
     if not has_agents(expanded):
         return expanded
-
-    def is_needed(step: Step) -> bool:
-        if isinstance(step, Announce):
-            return keep_messages
-        return not (isinstance(step, Write) and step.target.scope == "monitor")
-
-    def kept(steps: Iterable[Step]) -> Iterator[Step]:
-        for step in filter(is_needed, steps):
-            rest = with_blocks(step, kept)
-            if not (isinstance(rest, Branch) and rest.implied and rest != step and not (rest.then or rest.otherwise)):
-                yield rest
-
-    rules = (
-        rule if (then := tuple(kept(rule.then))) == rule.then else replace(rule, then=then) for rule in expanded.rules
-    )
-    return replace(expanded, rules=tuple(rule for rule in rules if rule.then or not rule.passive))
+    return replace(expanded, rules=rules_keeping(expanded.rules, (), messages=keep_messages))
