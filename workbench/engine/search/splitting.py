@@ -42,7 +42,9 @@ def reduced(project: Project, claim: Property) -> Project:
         project = without_idle_regions(project, asked)
     asked += [each for machine in project.machines for each in machine_expressions(machine)]
     read = {var for each in asked for var in variables_in(each)}.union(*map(reads, project.rules))
-    rules = tuple(writing_only(rule, read) for rule in project.rules)
+    # A counterexample is replayed with every write, so it needs a value for each parameter.
+    parameters = {each.var for each in project.variables if each.type == "parameter"}
+    rules = tuple(writing_only(rule, read) if parameters.isdisjoint(reads(rule)) else rule for rule in project.rules)
     return project if rules == project.rules else replace(project, rules=rules)
 
 
