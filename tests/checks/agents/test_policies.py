@@ -7,8 +7,11 @@ from msgspec.structs import replace
 
 from tests.policies import AMOUNT, acts, policy, tool
 from tests.sketch import call, found, machine, rule, state, variable, verified
+from workbench.ir.lower.expansion import expanded
+from workbench.ir.slicing import Slicer
+from workbench.model.footprints import assigned_variables
 from workbench.model.rules import Agent
-from workbench.model.tools import ApprovalClass, Tenant
+from workbench.model.tools import ApprovalClass, Tenant, ToolArgument
 from workbench.model.traces import Scenario
 
 REFUND = tool("refund", AMOUNT, risk="high", approval="finance", when="amount > 500", cost="amount")
@@ -537,3 +540,85 @@ def test_a_misspelling_is_bad_input_and_never_a_proof(pool, part, message):
     report = verified(pool, policy(*TOOLS, acts("a", "", "call search()"), part))
     assert report.status == "unverified"
     assert message in report.unverified[0].message
+
+
+@pytest.mark.parametrize("amount", ["'free'", "order.note", "1 / stage"])
+def test_a_cost_that_is_no_number_proves_no_limit(pool, amount):
+    pay = tool("pay", ToolArgument("amount"), cost="amount")
+    rule = acts("a", "stage == 0", f"call pay(amount = {amount}); call pay(amount = 20); stage := 1", on="event e")
+    note = variable("order.note", "text", "'free'")
+    report = verified(pool, policy(pay, STAGE, note, rule, "never cost(pay) > 10"))
+    assert [each.status for each in report.properties] == ["unverified"]
+    assert "is not a number" in report.unverified[0].message
+
+
+@pytest.mark.parametrize(("limit", "status"), [(5, "violated"), (10, "holds")])
+def test_a_declared_amount_that_is_not_set_costs_nothing(pool, limit, status):
+    total = variable("order.total", "integer", low=1, high=4)
+    steps = "call refund(amount = order.total); call refund(amount = 6); stage := 1"
+    assert judged(pool, STAGE, total, acts("a", "stage == 0", steps), f"never cost(refund) > {limit}") == [status]
+
+
+@pytest.mark.parametrize(("deadline", "status"), [("", "holds"), ("within 1s", "holds"), ("within 0.5s", "violated")])
+def test_the_step_that_answers_one_call_may_make_the_next(pool, deadline, status):
+    rule = acts("a", "", "call inbox(); while true { wait 1s; call search(); call inbox() }", on="event ticket")
+    assert judged(pool, rule, f"called(inbox) leads to called(search) {deadline}") == [status]
+
+
+def test_the_last_call_of_a_step_asks_for_a_response_too(pool):
+    rule = acts("a", "", "call inbox(); call search(); call inbox()", on="event ticket")
+    assert judged(pool, rule, "called(inbox) leads to called(search)") == ["violated"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"),
+    [
+        ("always {} <= most", "violated"),
+        ("always {} <= most + 1", "holds"),
+        ("always {} + 1 <= 2", "violated"),
+        ("always 1 - {} >= 0", "violated"),
+        ("never -2 * {} < -3", "violated"),
+        ("never {} * most > 10", "holds"),
+        ("always {} <= plan.quota", "violated"),
+        ("always not ({} > 1 or called(mail))", "violated"),
+        ("never {} == 1", "holds"),
+    ],
+)
+def test_a_computed_limit_holds_inside_a_step(pool, limit, status):
+    rule = acts("a", "", "call search(); call search(); call inbox()", on="event ticket")
+    bounds = variable("most", "parameter", low=1, high=5), variable("plan.quota", "integer", 1, 1, 3)
+    assert judged(pool, rule, *bounds, limit.format("calls(search since inbox)")) == [status]
+
+
+def test_a_budget_holds_inside_a_step(pool):
+    rule = acts("a", "stage == 0", "stage := 1; call search(); call credit()")
+    claim = 'always tenant(acme).budget_within("day", 0, 1)'
+    assert judged(pool, STAGE, tool("credit", cost="-2", budget="day"), rule, claim) == ["violated"]
+
+
+@pytest.mark.parametrize("bound", ["tenant(acme).stage", "calls(mail since inbox)"])
+def test_a_limit_is_open_inside_a_step_that_changes_its_bound(pool, bound):
+    rule = acts("a", "", "call search(); stage := 1; call mail(); call inbox()", on="event ticket")
+    claims = (f"always calls(search since inbox) <= {bound} + {slack}" for slack in (0, 1))
+    report = verified(pool, policy(*TOOLS, STAGE, rule, *claims))
+    assert [each.status for each in report.properties] == ["unverified", "holds"]
+
+
+def test_a_parameter_that_a_property_does_not_depend_on_has_a_value_in_its_counterexample(pool):
+    rule = acts("a", "", "stage := 2; if stage > shared(most) { lamp.on := true }", on="event e")
+    most = variable("most", "parameter", low=1, high=5)
+    assert judged(pool, STAGE, most, rule, "never tenant(acme).stage == 2") == ["violated"]
+
+
+def test_a_property_is_searched_without_the_counters_of_others():
+    rules = acts("a", "", "call search(); call mail()", on="event e"), acts("b", "", "call mail()", on="event f")
+    core = expanded(policy(*TOOLS, *rules, "never calls(search) > 1", "never calls(mail) > 1"))
+    part = Slicer(core).for_property(core.properties[0])
+    assert [each.id for each in part.rules] == ["a"]
+    assert [each.name for each in assigned_variables(part)] == ["calls(search)"]
+
+
+def test_many_limits_of_one_machine_each_have_their_counter(pool):
+    flow = desk("* -> a", "a -> a: go / call search(); call mail()")
+    claims = [f"never calls({name}) > {limit}" for name in ("search", "mail", "any") for limit in (1, 2)]
+    assert judged(pool, flow, *claims) == ["violated"] * 6

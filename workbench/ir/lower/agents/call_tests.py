@@ -15,6 +15,7 @@ from workbench.ir.lower.agents.approvals import ApprovalState, Holding
 from workbench.ir.lower.agents.call_counters import ZERO, Flag, RecentCalls, SampledTotal, Total, threshold
 from workbench.ir.lower.agents.call_sites import Site
 from workbench.ir.lower.agents.callers import Bookkeeping, Cast, implied, is_set, provided
+from workbench.ir.lower.agents.costs import charged, is_never_negative
 from workbench.ir.lower.agents.obligations import Obligation
 from workbench.language.printing import show
 from workbench.model.edits.parts import parts_of
@@ -30,6 +31,7 @@ from workbench.model.expressions import (
     Expr,
     Predicate,
     ToolSet,
+    Unknown,
     Value,
     Var,
     all_of,
@@ -40,6 +42,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
+from workbench.model.footprints import Influence
 from workbench.model.project import Project
 from workbench.model.rules import Variable
 from workbench.model.steps import Approval, Ask, Grant, Revoke, Step, Write
@@ -48,6 +51,11 @@ from workbench.model.tools import ApprovalClass
 Tally: TypeAlias = Flag | Total | RecentCalls
 # Steps are made last, when it is known how far each sum must count.
 Update: TypeAlias = Callable[[], list[Step]]
+SiteTest: TypeAlias = Callable[[Site], Expr]
+
+
+def _always(site: Site) -> Expr:
+    return TRUE
 
 
 class CallReadings:
@@ -60,6 +68,7 @@ class CallReadings:
         self.scope: Bookkeeping = "ledger"
         self.approvals: dict[tuple[str, str], ApprovalState] = {}
         self._cast, self._sites = cast, sites
+        self._declarations, self._machines, self._influence = project.variables, project.machines, Influence(project)
         self._classes = {each.name: each for each in project.approvals}
         self._tested = approvals_tested((project.rules, project.machines, project.tools))
         self._budgets = {tool.budget for tool in project.tools}
@@ -122,6 +131,14 @@ class CallReadings:
             return self._rate(node, replace(node.left, tenant=node.left.tenant or tenant), node.right)
         return node
 
+    def as_costs(self, test: Expr) -> Expr:
+        """A test of a budget that tools name, as two bounds on their cost. Any other test stays as it is."""
+        match test:
+            case Predicate("budget_within", tenant, (name, low, high)) if name.data in self._budgets:
+                spent = Calls("cost", CallFilter((ToolSet("budget", name.data),)), tenant=tenant)
+                return And((Compare(">=", spent, low), Compare("<=", spent, high)))
+        return test
+
     def note_uses(self, expressions: Iterable[Expr]) -> None:
         for expression in expressions if self._totals else ():
             for test in (node for node in walk(expression) if isinstance(node, Compare)):
@@ -131,7 +148,7 @@ class CallReadings:
             for var in self._totals.keys() & variables_in(untested):
                 self._totals[var].tell_apart(None)
 
-    def measure(self, calls: Calls, suffix: str = "", only_if: Expr = TRUE) -> Expr:
+    def measure(self, calls: Calls, suffix: str = "", only_if: SiteTest = _always) -> Expr:
         """The expression for a test, count or cost of calls.
 
         A suffix gives it a variable of its own. With `only_if`, a test sees only the calls at which that holds.
@@ -147,18 +164,22 @@ class CallReadings:
         total = Total(var, whole) if calls.per is None else SampledTotal(var, whole, calls.per)
         return self._kept(total, calls) or ZERO
 
-    def peak(self, calls: Calls, excess: Expr) -> Expr:
-        """Whether the excess has held after some call, if a later call of the same step can take it back."""
-        counted = self.sites_of(calls)
-        undoing = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
-        undoing += [site for site in counted if calls.measure == "cost" and not _is_never_negative(site.tool.cost)]
+    def peak(self, limited: Sequence[Calls], bound: Sequence[Expr], excess: Expr) -> Expr:
+        """Whether the excess has held after some call, if a later call of the same step can take it back.
+
+        The bound is all else that the excess reads. If the step can change that too, nothing says which value counts.
+        """
+        counted = dict.fromkeys(site for calls in limited for site in self.sites_of(calls))
+        undoing = [site for calls in limited for site in self._undoing(calls)]
         sites = [site for site in counted if any(site.may_share_a_step(other) for other in undoing)]
         if not sites or isinstance(excess, Value):
             return FALSE
         flag = Flag(Var("monitor", "", f"{show(excess)} after some call"))
         if self._tallies.setdefault(flag.var.name, flag) is flag:
+            doubt = Unknown("which bound of a limit counts inside a step that changes it")
             for site in sites:
-                self.add_last(site, provided(excess, *flag.add(TRUE)))
+                is_moved = any(self._may_change(site, each) for each in bound)
+                self.add_last(site, provided(all_of([excess, doubt]) if is_moved else excess, *flag.add(TRUE)))
         return flag.reading
 
     def breach(self, obligation: Obligation) -> Expr:
@@ -177,14 +198,31 @@ class CallReadings:
                 self._follow(site, using, classes, flag.var, list)  # It can use up what would excuse the call.
         return flag.reading
 
+    def _restarts(self, calls: Calls) -> list[Site]:
+        return [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
+
+    def _undoing(self, calls: Calls) -> list[Site]:
+        refunds = (site for site in self.sites_of(calls) if calls.measure == "cost" and not is_never_negative(site))
+        return [*self._restarts(calls), *refunds]
+
+    def _may_change(self, site: Site, reading: Expr) -> bool:
+        """Whether a step that makes the call can change what is read."""
+        if isinstance(reading, Calls):
+            return any(map(site.may_share_a_step, (*self.sites_of(reading), *self._restarts(reading))))
+        changed = (
+            self._influence.of_rule(site.caller.rule)
+            if site.caller.rule
+            else [var for each in self._machines for var in self._influence.of_machine(each)]
+        )
+        return not isinstance(reading, Var) or reading in changed
+
     def _predicate(self, test: Predicate, tenant: str) -> Expr:
         first = test.arguments[0]
         if test.name in APPROVAL_TESTS:
             tenants = [tenant] if tenant else self._cast.tenants
             return any_of(self.approval(first.data, each).test(test.name) for each in tenants)
-        if test.name == "budget_within" and first.data in self._budgets:
-            spent = self.measure(Calls("cost", CallFilter((ToolSet("budget", first.data),)), tenant=tenant))
-            return And((Compare(">=", spent, test.arguments[1]), Compare("<=", spent, test.arguments[2])))
+        if (bounds := self.as_costs(test)) is not test:
+            return rewrite(bounds, partial(self.node, tenant=tenant))
         if test.name.startswith("authority") and tenant in self._levels:
             return TRUE if self._levels[tenant] >= first.data else FALSE
         # A variable that nothing writes would be an input.
@@ -211,7 +249,7 @@ class CallReadings:
         shown = replace(calls, tenant="") if self._cast.tenants == [calls.tenant] else calls
         return Var(self.scope, "", show(shown) + suffix)
 
-    def _kept(self, tally: Tally, calls: Calls, only_if: Expr = TRUE) -> Expr | None:
+    def _kept(self, tally: Tally, calls: Calls, only_if: SiteTest = _always) -> Expr | None:
         """The tally's reading, or None if no call of the project can count."""
         if known := self._tallies.get(tally.var.name):
             return known.reading
@@ -225,25 +263,25 @@ class CallReadings:
             self._totals[tally.var] = tally
         # Reading every test first puts the tests inside this one before all of its own updates.
         amounts = [self._amount(site, calls, tally) for site in sites]
-        resets = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
         for site in sites:
             self._condition(site, calls.of.where)
-        for site in resets:
+        for site in self._restarts(calls):
             assert calls.since is not None
             self._follow(site, calls.since, _listed(calls.since.without), tally.var, tally.reset, "its restart")
 
-        def added(amount: Expr) -> list[Step]:
-            return provided(only_if, *tally.add(amount))
+        def added(site: Site, amount: Expr) -> list[Step]:
+            declarations = (*self._declarations, *(each for total in self._totals.values() for each in total.variables))
+            return provided(only_if(site), *charged(site, amount, declarations, tally.add))
 
         for site, amount in zip(sites, amounts, strict=True):
-            self._follow(site, calls.of, _listed(calls.of.without), tally.var, partial(added, amount))
+            self._follow(site, calls.of, _listed(calls.of.without), tally.var, partial(added, site, amount))
         return tally.reading
 
     def _amount(self, site: Site, calls: Calls, tally: Tally) -> Expr:
         if calls.measure != "cost" or site.tool.cost is None:
             return number(1)
         cost = self._condition(site, site.tool.cost)
-        if isinstance(tally, Total) and not _is_never_negative(cost):
+        if isinstance(tally, Total) and not is_never_negative(site):
             tally.tell_apart(None)  # It may fall again.
         return cost
 
@@ -302,10 +340,6 @@ def _first_capabilities(project: Project, cast: Cast) -> dict[Var, Value]:
     needed = {tool.capability for tool in project.tools if tool.capability}
     first = {Var("capability", tenant, name): FALSE for tenant in cast.tenants for name in sorted(needed)}
     return first | {Var("capability", each.name, name): TRUE for each in project.tenants for name in each.capabilities}
-
-
-def _is_never_negative(cost: Expr | None) -> bool:
-    return cost is None or (isinstance(cost, Value) and cost.is_number and cost.data >= 0)
 
 
 def _listed(category: str) -> tuple[str, ...]:

@@ -1,9 +1,12 @@
 """Rewrites properties over calls. A call is a moment, and a property speaks of states, so some need a helper."""
 
+from typing import TypeGuard
+
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.call_tests import CallReadings
 from workbench.ir.lower.agents.callers import choice, implied, is_set
+from workbench.ir.lower.agents.limits import limited_calls
 from workbench.ir.lower.agents.step_marks import with_steps_marked
 from workbench.language.printing import quote, show
 from workbench.model.edits.parts import parts_of
@@ -31,7 +34,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Write
-from workbench.model.tools import in_excess, is_call_test
+from workbench.model.tools import is_call_test
 
 
 class CallClaims:
@@ -49,11 +52,9 @@ class CallClaims:
         if claim.kind in ("always", "never", "reachable"):
             return replace(claim, condition=self._with_limits(claim.condition, outcome=claim.kind != "always"))
         if claim.kind == "leads_to":
-            tests = [node for node in walk(claim.response) if isinstance(node, Calls) and _is_plain(node)]
-            premise = claim.condition
-            if isinstance(premise, Calls) and _is_plain(premise) and all(t.tenant == premise.tenant for t in tests):
-                return self._after_each_call(claim, premise)
-            if tests:
+            if _is_plain(claim.condition):
+                return self._after_each_call(claim, claim.condition)
+            if tests := list(filter(_is_plain, walk(claim.response))):
                 return self._with_later_calls(claim, tests)
         return replace(claim, condition=self._read(claim.condition), response=self._read(claim.response))
 
@@ -69,39 +70,42 @@ class CallClaims:
 
     def _with_limits(self, condition: Expr, outcome: bool) -> Expr:
         """Reads a condition. A limit whose excess alone gives it that outcome is also tested inside a step."""
+        condition = self._readings.as_costs(condition)
+        if isinstance(condition, Not):
+            return negation(self._with_limits(condition.operand, not outcome))
         if isinstance(condition, Or if outcome else And):
             return type(condition)(tuple(self._with_limits(each, outcome) for each in condition.operands))
-        if not (measured := in_excess(condition, outcome)):
+        if not (limited := limited_calls(condition, outcome)):
             return self._read(condition)
-        reading = self._readings.measure(measured)
-        test = self._read(rewrite(condition, lambda node: reading if node == measured else node))
+        test = self._read(rewrite(condition, lambda node: self._measured(node, limited)))
+        bound = [node for node in walk(condition) if isinstance(node, Var | Calls) and node not in limited]
         if outcome:
-            return any_of([test, self._readings.peak(measured, test)])
-        return all_of([test, negation(self._readings.peak(measured, negation(test)))])
+            return any_of([test, self._readings.peak(limited, bound, test)])
+        return all_of([test, negation(self._readings.peak(limited, bound, negation(test)))])
+
+    def _measured(self, node: Expr, limited: list[Calls]) -> Expr:
+        return self._readings.measure(node) if isinstance(node, Calls) and node in limited else node
 
     def _after_each_call(self, claim: Property, premise: Calls) -> Property:
         """Rewrites a `leads to` whose premise is a call.
 
         Each call of the premise asks for a response of its own, and asks no more once that has come. A run follows
-        one of them, which a free choice picks, since a helper may not get its turn between two.
+        one of them, which a free choice picks: there may be no state between two in which none is owed a response.
         """
-
-        def later(node: Expr) -> Expr:
-            return replace(node, since=premise.of) if isinstance(node, Calls) and _is_plain(node) else node
-
-        response = self._read(rewrite(claim.response, later))
-        alternatives = claim.response.operands if isinstance(claim.response, Or) else (claim.response,)
-        if all(isinstance(each, Calls) and _is_plain(each) for each in alternatives):  # Such a response lasts.
-            return replace(claim, condition=self._read(premise), response=response)
         name = quote(claim.id)
         # A level-triggered rule is sure to fire if it can change something. An input keeps that from forcing a choice.
         may_pick = self._flag(Var("monitor", "", f"time to pick a call for {name}"), initial=TRUE, is_input=True)
-        picks = all_of([is_set(may_pick), is_set(self._flag(choice(f"pick of a call for {name}")))])
+        picks = {
+            site: all_of([is_set(may_pick), is_set(self._flag(choice(f"pick of call {serial} for {name}")))])
+            for serial, site in enumerate(self._readings.sites_of(premise), 1)
+        }
+        picked = self._readings.measure(premise, f" and picked for {name}", picks.__getitem__)
+        response = self._counting_once(claim.response, f" after the call picked for {name}", picked)
+        alternatives = claim.response.operands if isinstance(claim.response, Or) else (claim.response,)
+        if picked == FALSE or all(map(_is_plain, alternatives)):  # Such a response lasts.
+            return replace(claim, condition=picked, response=response)
         answered = self._flag(Var("monitor", "", f"the call for {name} is answered"))
         in_step = self._flag(Var("monitor", "", f"in a step that bears on {name}"))
-        picked = self._readings.measure(premise, f" and picked for {name}", picks)
-        if picked == FALSE:
-            return replace(claim, condition=FALSE, response=response)
         watched = self._watched[in_step] = {*variables_in(picked), *variables_in(response)}
         is_seen = [Not(is_set(in_step)), *map(Not, self._hidden_choices(response, watched))]
         trigger = Becomes(all_of([picked, response, *is_seen]))
@@ -133,13 +137,7 @@ class CallClaims:
         begun, missed = (self._flag(Var("monitor", "", each)) for each in (name, f"a call before {name}"))
         early = is_set(self._flag(Var("monitor", "", f"{name} from the start"), initial=None, is_input=True))
         watching = any_of([is_set(begun), all_of([early, Not(is_set(missed))])])
-
-        def watched(node: Expr) -> Expr:
-            if isinstance(node, Calls) and _is_plain(node):
-                return self._readings.measure(node, f", once {name}", watching)
-            return node
-
-        response = self._read(rewrite(claim.response, watched))
+        response = self._counting_once(claim.response, f", once {name}", watching)
         sites = dict.fromkeys(site for test in tests for site in self._readings.sites_of(test))
         for serial, site in enumerate(sites, 1):
             begins = all_of([Not(early), is_set(self._flag(choice(f"{name} after call {serial}")))])
@@ -148,10 +146,18 @@ class CallClaims:
         condition = all_of([self._read(claim.condition), watching])
         return replace(claim, condition=condition, response=any_of([response, Not(watching)]))
 
+    def _counting_once(self, response: Expr, suffix: str, begun: Expr) -> Expr:
+        """Reads a response, whose plain tests of calls count only those before which the condition held."""
+
+        def later(node: Expr) -> Expr:
+            return self._readings.measure(node, suffix, lambda site: begun) if _is_plain(node) else node
+
+        return self._read(rewrite(response, later))
+
     def _flag(self, var: Var, initial: Value | None = FALSE, is_input: bool = False) -> Var:
         self.variables.append(Variable(var, "boolean", initial=initial, input=is_input))
         return var
 
 
-def _is_plain(calls: Calls) -> bool:
-    return calls.measure == "called" and calls.since is None and calls.per is None
+def _is_plain(test: Expr) -> TypeGuard[Calls]:
+    return isinstance(test, Calls) and test.measure == "called" and test.since is None and test.per is None
