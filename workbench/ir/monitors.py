@@ -10,7 +10,7 @@ from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule
-from workbench.model.steps import Announce, Branch, Step, Write, with_blocks
+from workbench.model.steps import Announce, Atomic, Branch, Step, Write, blocks_of, with_blocks
 
 
 def with_monitors_of(project: Project, claim: Property) -> Project:
@@ -57,7 +57,8 @@ def _keeping(steps: Iterable[Step], monitors: Container[Var], messages: bool) ->
         if isinstance(step, Write) and step.target.scope == "monitor" and step.target not in monitors:
             continue
         rest = with_blocks(step, lambda block: _keeping(block, monitors, messages))
-        if not (isinstance(rest, Branch) and rest.implied and rest != step and not (rest.then or rest.otherwise)):
+        is_implied = isinstance(rest, Atomic) or (isinstance(rest, Branch) and rest.implied)
+        if not is_implied or rest == step or any(blocks_of(rest)):
             yield rest
 
 

@@ -622,3 +622,31 @@ def test_many_limits_of_one_machine_each_have_their_counter(pool):
     flow = desk("* -> a", "a -> a: go / call search(); call mail()")
     claims = [f"never calls({name}) > {limit}" for name in ("search", "mail", "any") for limit in (1, 2)]
     assert judged(pool, flow, *claims) == ["violated"] * 6
+
+
+@pytest.mark.parametrize(
+    ("steps", "trigger"),
+    [
+        ("call search()", "called(any since search)"),
+        ("call search()", "called(search) and not called(any)"),
+        ("call search()", "called(any) and not called(search)"),
+        ("if p { call search() }", "calls(any) > 0 and calls(search) == 0"),
+        ("approve finance; call refund(amount = 900)", "called(refund) and approved(finance)"),
+        ("ask finance", "pending(finance) and refused(finance)"),
+        (
+            "stage := 1; ask finance; stage := 0",
+            "not (pending(finance) or approved(finance) or refused(finance) or stage == 1)",
+        ),
+    ],
+)
+def test_a_trigger_sees_a_call_or_an_answer_as_one_change(pool, steps, trigger):
+    rule = acts("a", "not called(refund)", steps, on="event ticket")
+    watcher = acts("b", "", "call mail()", on=f"{trigger} becomes true")
+    assert judged(pool, STAGE, rule, watcher, "never called(mail)") == ["holds"]
+
+
+@pytest.mark.parametrize(("later", "status"), [("", "holds"), ("call mail();", "violated")])
+def test_a_call_before_the_premise_does_not_spoil_a_response(pool, later, status):
+    rule = acts("a", "stage == 0", f"call mail(); stage := 1; wait 1s; {later} stage := 2", on="event ticket")
+    claim = "tenant(acme).stage == 1 leads to tenant(acme).stage == 2 and not called(mail)"
+    assert judged(pool, STAGE, rule, claim) == [status]

@@ -10,7 +10,7 @@ from workbench.ir.lower.agents.callers import Bookkeeping, Caller, Cast, choice,
 from workbench.model.events import Event
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, all_of, any_of, number
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Announce, Approval, Ask, Await, Delay, Step, Stop, While, Write
+from workbench.model.steps import Announce, Approval, Ask, Atomic, Await, Delay, Step, Stop, While, Write
 from workbench.model.tools import ApprovalClass
 from workbench.model.traces import Message, Participant
 
@@ -74,7 +74,7 @@ class ApprovalState:
 
     def ask(self, caller: Caller) -> list[Step]:
         assert self._pending is not None
-        return [self._request(caller), Write(self._pending, TRUE), *self._record_refusal(FALSE)]
+        return [self._request(caller), *caller.at_once([Write(self._pending, TRUE), *self._record_refusal(FALSE)])]
 
     def gate(self, caller: Caller, granted: Sequence[Step], otherwise: Sequence[Step]) -> list[Step]:
         """An `approve` that is answered at once, or not at all."""
@@ -100,9 +100,13 @@ class ApprovalState:
         """The two answers to an `ask`. Each is an event from outside, which may never come."""
         if self._pending:
             asker = self._askers[0]
-            for verb, steps in (("grants", self._grant(asker, own=False)), ("refuses", self._refusal(asker))):
+            answers = (
+                ("grants", [self._reply(asker, "granted"), self._approve], self._filling(self._holdings[None])),
+                ("refuses", [self._reply(asker, "refused")], self._record_refusal(TRUE)),
+            )
+            for verb, told, upkeep in answers:
                 name = self._cast.qualified(f"{self._approver.name} {verb} {self._class.name}", self._tenant)
-                then = (Write(self._pending, FALSE), *steps)
+                then = (*told, Atomic((Write(self._pending, FALSE), *upkeep)))
                 yield Rule(name, is_set(self._pending), then, on=(Event(name),), passive=True)
 
     def _request(self, caller: Caller) -> Announce:
@@ -111,11 +115,12 @@ class ApprovalState:
     def _reply(self, caller: Caller, text: str) -> Announce:
         return Announce(Message(self._approver, self._cast.participant(caller.agent), text, reply=True))
 
-    def _grant(self, caller: Caller, own: bool = True) -> list[Step]:
-        holding = self._holdings[caller if own and caller in self._holdings else None]
+    def _grant(self, caller: Caller) -> list[Step]:
+        holding = self._holdings[caller if caller in self._holdings else None]
+        return [self._reply(caller, "granted"), self._approve, *caller.at_once(self._filling(holding))]
+
+    def _filling(self, holding: Holding) -> list[Step]:
         return [
-            self._reply(caller, "granted"),
-            self._approve,
             Write(holding.held, TRUE),
             *([Write(holding.age, number(0))] if holding.age else []),
             *self._record_refusal(FALSE),

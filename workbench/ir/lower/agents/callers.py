@@ -12,7 +12,7 @@ from workbench.model.expressions import TRUE, And, Compare, Expr, Not, Or, Predi
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
-from workbench.model.steps import HIGH_IMPACT, Approval, Ask, Branch, Step, ToolCall, flatten
+from workbench.model.steps import HIGH_IMPACT, Approval, Ask, Atomic, Branch, Step, ToolCall, flatten
 from workbench.model.tools import Tool
 from workbench.model.traces import Participant
 
@@ -44,6 +44,10 @@ class Caller(Struct, frozen=True, eq=False):
     def is_level_triggered(self) -> bool:
         """Whether it is a level-triggered rule, which keeps its calls and grants for the checks of pairs."""
         return self.rule is not None and not self.rule.is_automation
+
+    def at_once(self, steps: Sequence[Step]) -> list[Step]:
+        """The upkeep of one call or one answer. Triggers see each write of an automation, and must see this whole."""
+        return [Atomic(tuple(steps))] if self.can_wait and steps else [*steps]
 
     def steps(self) -> Iterator[Step]:
         return (step for body in self.bodies for step in flatten(body))

@@ -208,9 +208,9 @@ class AgentExpansion:
         updates = self._readings.updates(site)
         needed = self._needs_approval.get(site, FALSE)
         using = self._readings.approval(tool.approval, agent.tenant).use(site.caller) if needed != FALSE else []
-        if needed == TRUE or not using:
-            return [*made, *updates, *using]
-        return [*made, implied(needed, (*updates, *using), tuple(updates))]
+        is_plain = needed == TRUE or not using
+        upkeep = [*updates, *using] if is_plain else [implied(needed, (*updates, *using), updates)]
+        return [*made, *site.caller.at_once(upkeep)]
 
 
 def _plainly_spelt(call: ToolCall, tool: Tool) -> tuple[tuple[str, Expr], ...]:

@@ -130,8 +130,8 @@ class CallClaims:
     def _with_later_calls(self, claim: Property, tests: list[Calls]) -> Property:
         """Rewrites a `leads to` whose response counts later calls.
 
-        Calls count only during a watch. It begins before the first of them or just after any, so in some run it
-        leaves out exactly those before the premise. An input says which, and so no choice is forced on a rule.
+        Calls count only during a watch. It begins before the first of them or just after any, and the premise counts
+        only until it has seen one. An input says when it begins, and so no choice is forced on a rule.
         """
         name = f"watching {quote(claim.id)}"
         begun, missed = (self._flag(Var("monitor", "", each)) for each in (name, f"a call before {name}"))
@@ -143,7 +143,8 @@ class CallClaims:
             begins = all_of([Not(early), is_set(self._flag(choice(f"{name} after call {serial}")))])
             begin = Write(begun, TRUE)
             self._readings.add_last(site, [implied(watching, [begin], [Write(missed, TRUE), implied(begins, [begin])])])
-        condition = all_of([self._read(claim.condition), watching])
+        seen = self._counting_once(any_of(tests), f", once {name}", watching)
+        condition = all_of([self._read(claim.condition), watching, negation(seen)])
         return replace(claim, condition=condition, response=any_of([response, Not(watching)]))
 
     def _counting_once(self, response: Expr, suffix: str, begun: Expr) -> Expr:
