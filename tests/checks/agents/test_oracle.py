@@ -7,7 +7,9 @@ from fractions import Fraction
 import pytest
 from msgspec.structs import replace
 
+from tests.oracles.agent_systems import System
 from tests.oracles.agents import Policy
+from tests.oracles.random_agent_systems import random_system
 from tests.policies import AMOUNT, acts, policy, tool
 from tests.sketch import variable, verified
 from workbench.checks.agents.reporting import OBLIGATION_KINDS
@@ -137,3 +139,27 @@ def test_responses_agree_with_every_run(pool, seed):
     fails = [oracle.goes_unanswered(claim, oracle.worlds()) for claim in project.properties]
     statuses = [result.status for result in verified(pool, project).properties]
     assert statuses == ["violated" if each else "holds" for each in fails]
+
+
+@pytest.mark.parametrize("batch", range(ROUNDS // 8))
+def test_endless_runs_with_time_and_machines_agree_with_every_state(pool, batch):
+    """Either side may give up. What the brute force has found by then must still be reported."""
+    compared = 0
+    for seed in range(batch * 8, batch * 8 + 8):
+        project, limits = random_system(random.Random(seed))
+        expected = {
+            claim: status
+            for claim, is_limit in zip(project.properties, limits, strict=True)
+            if (status := System(project, claim, is_limit).status())
+        }
+        report = verified(pool, replace(project, properties=tuple(expected)), timeout=5)
+        for status, result in zip(expected.values(), report.properties, strict=True):
+            assert result.status in (status, "unverified"), (seed, result.id)
+            compared += result.status == status
+        system = System(project)
+        system.is_met()
+        breaches = (each for each in report.findings if each.kind in OBLIGATION_KINDS)
+        found = {(each.kind, (*each.rules, each.elements[0].id)[0]) for each in breaches}
+        assert report.unverified or system.faults <= found, seed
+        assert not system.is_complete or found <= system.faults, seed
+    assert compared >= 24
