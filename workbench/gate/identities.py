@@ -131,7 +131,7 @@ class FindingIdentities(Identities):
 
     @cached_property
     def _slicer(self) -> Slicer:
-        return Slicer(self._expanded)
+        return Slicer(self._expanded, keep_monitors=True)  # Saved acceptances have the digests of these cones.
 
 
 def standing_of(finding: Finding) -> Standing:

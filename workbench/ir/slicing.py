@@ -48,12 +48,13 @@ class Slicer:
     """Cuts a project down to what can influence a property.
 
     Each rule, machine and effect provides some things and depends on others: variables, states, events and time.
+    With `keep_monitors` they still count the calls that only other properties ask about.
     """
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, keep_monitors: bool = False) -> None:
         self._project = project
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
-        self._has_monitors = any(each.var.scope == "monitor" for each in project.variables)
+        self._drops_monitors = not keep_monitors and any(each.var.scope == "monitor" for each in project.variables)
         self._influence = Influence(project)
         bounds = (each for machine in project.machines for each in time_bounds(machine))
         self._guarded = {var for each in bounds for var in variables_in(each)}
@@ -102,7 +103,7 @@ class Slicer:
         keys: list[Hashable] = [("rule" if isinstance(each, Rule) else "machine", each.id) for each in beside]
         part = self._cut_for(claim, keys)
         # The counters of other properties would multiply the states, and bring in the rules that they count.
-        if self._has_monitors and (lean := with_monitors_of(part, claim)) is not part:
+        if self._drops_monitors and (lean := with_monitors_of(part, claim)) is not part:
             part = Slicer(replace(lean, beside_automations=self._has_automations))._cut_for(claim, keys)
             part = replace(part, beside_automations=self._project.beside_automations)
         return in_surroundings(part, claim) if self._has_automations else part
