@@ -106,7 +106,7 @@ class System:
             case And(operands) | Or(operands):
                 return (all if isinstance(test, And) else any)(map(of, operands))
             case InState(machine, state):
-                return world["place", machine] == state
+                return world.get(("place", machine)) == state
             case Predicate(name, named, [subject]):
                 tenants = [named or tenant] if named or tenant else self.tenants
                 if name == "approved":
@@ -298,8 +298,9 @@ class System:
 
     def moves(self, world):
         """Each next world, with who moves: a rule, a machine, `outside` or `time`."""
+        eager = [move for each in self.project.machines for move in self.moving(world, each, lambda it: it.eager)]
         if raised := world.get("raised"):
-            return [("raised", each) for each in self.hearing(put(world, "raised", raised[1:]), raised[0])]
+            return eager or [("raised", each) for each in self.hearing(put(world, "raised", raised[1:]), raised[0])]
         runs = dict.fromkeys(world.get("runs", ()))
         urgent = [
             (name, each) for name in set(world.get("woken", ())) for each in self.starting(world, self.rules[name])
@@ -307,8 +308,7 @@ class System:
         for run in (run for run in runs if not run[2]):
             urgent += [(run[0], each) for each in self.running(removed(world, "runs", run), self.rules[run[0]], run[1])]
         firings = list(self.firings(world))
-        urgent += (move for each in self.project.machines for move in self.moving(world, each, lambda it: it.eager))
-        if urgent:
+        if urgent := urgent + eager:
             return urgent + firings
         due = []
         for run in (run for run in runs if run[3] == 0):
@@ -365,7 +365,7 @@ class System:
         worlds = [world]
         for machine in self.project.machines:
             worlds = [later for each in worlds for later in self.taking(each, machine, machine.transitions[0])]
-        return worlds
+        return [self.woken(world, each) for each in worlds]
 
     def is_sought(self, world):
         return self.value(self.claim.condition, world) == (self.claim.kind != "always")
