@@ -113,8 +113,7 @@ def test_the_call_of_a_transition_can_conflict(pool, label, agent, conflicts):
     assert all(call(pool, "example", drawn, each) for each in report.findings if each.blocks)
 
 
-@pytest.mark.parametrize(("when", "agrees"), [("event.n == 1", True), ("event.n >= 1", False)])
-def test_any_number_of_parallel_runs_have_passed_their_condition(pool, when, agrees):
+@pytest.mark.parametrize(("when", "status"), [("event.n == 1", "clean"), ("event.n >= 1", "conflicts")])
+def test_any_number_of_parallel_runs_have_passed_their_condition(pool, when, status):
     late = caller("b", "event e", "wait 1s; call dose(ml = event.n)", when, mode="parallel")
-    report = verified(pool, project(caller("a", "", "call dose(ml = 1)", "s.on"), late))
-    assert (report.status == "clean") == agrees
+    assert verified(pool, project(caller("a", "", "call dose(ml = 1)", "s.on"), late)).status == status

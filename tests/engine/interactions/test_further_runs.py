@@ -42,6 +42,12 @@ def test_the_third_run_keeps_the_time_of_the_event_that_started_it(rival_waits, 
     assert found[0] != "clean" or not is_race
 
 
+def test_a_race_is_shown_although_the_solver_takes_the_runs_out_of_order(pool):
+    level = rule("level", "", "lamp.level := 1", "hall.motion")
+    late = rule("late", "event e", "wait 1s; lamp.level := event.n", "event.n >= 1", mode="parallel")
+    assert races(level, late, pool=pool) == ("conflicts", {("late", "level", True)})
+
+
 @pytest.mark.parametrize("batch", BATCHES)
 def test_no_fault_of_many_parallel_runs_is_missed(batch, pool):
     for seed in seeds(batch)[::2]:

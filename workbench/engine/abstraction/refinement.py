@@ -50,6 +50,7 @@ class Refinement:
         self._paused: dict[object, _Search] = {}  # A SAT search that has run out of effort goes on in the next attempt.
         self._failures = 0  # Paths that turned out not to be real.
         self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
+        self._is_misled = False  # The solver's paths have failed, and nothing is left to refine.
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -92,7 +93,8 @@ class Refinement:
 
         Listing the states is quickest if they are few. With `symbolic` a SAT solver is used instead where it can be.
         """
-        self._scale, self._was_short, self._is_symbolic = scale, False, symbolic and self._question.is_symbolic
+        self._scale, self._was_short = scale, False
+        self._is_symbolic = symbolic and self._question.is_symbolic and not self._is_misled
         while True:
             try:
                 self._refine(*self._first)
@@ -206,6 +208,8 @@ class Refinement:
             self.effort += model.evaluator.effort
             if symbolic and self._shortfalls > shortfalls:
                 self._paused[key] = model, symbolic
+        if symbolic and precision.control and self.open and self._shortfalls == shortfalls:
+            self._was_short = self._is_misled = True  # Listing finds the shortest path, which may replay.
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
