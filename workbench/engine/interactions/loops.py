@@ -133,9 +133,7 @@ class LoopQuestion(Question):
             raise SpuriousError(replay.blamed)
         self.cycles[fault] = [arc.action for arc in cycle if arc.action in self._cores and arc.action]
         # Wakings that pile up in the cycle are as real as those that it takes up.
-        # But the runs that a summary stands for may be too few to keep it going.
-        is_summarised = any(arc.action and arc.action.kind == "summary" for arc in cycle)
-        unknowns = tuple(each for each in self.unknowns(replay, state) if is_summarised or each != OVERFLOW)
+        unknowns = tuple(each for each in self.unknowns(replay, state) if each != OVERFLOW)
         return fault, Shown(example, unknowns=unknowns)
 
     def is_ranked_anywhere(self) -> bool:

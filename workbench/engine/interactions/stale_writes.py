@@ -18,6 +18,7 @@ from workbench.engine.interactions.shares import dealt
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
+from workbench.ir.lower.further_runs import FURTHER_RUNS
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken, is_argument
 from workbench.ir.rivals import may_differ
 from workbench.ir.run_paths import Facts, follow
@@ -165,7 +166,7 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         shortfalls[owner] += answer.needs_more
         for _, shown in answer.shown.values():
             is_remote = any(map(is_guess, shown.unknowns)) or (suspicion.repeated and len(shown.unknowns) > 1)
-            if needs_proof or not (is_remote or OVERFLOW in shown.unknowns):
+            if needs_proof or not (is_remote or {OVERFLOW, FURTHER_RUNS}.intersection(shown.unknowns)):
                 found.add(pair)
                 causes[suspicion.late, owner].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):

@@ -64,9 +64,9 @@ class Backlog:
         return [Write(self.count, ZERO), *(Write(cell, UNSET) for cells in self._cells.values() for cell in cells)]
 
 
-def overflow(symbols: Symbols, owner: str, name: str, is_truth: bool = True) -> Var:
+def overflow(symbols: Symbols, owner: str, name: str, is_truth: bool = True, text: str = OVERFLOW) -> Var:
     """An unknown that stands for something about the runs beyond a capacity."""
-    return symbols.unknown(OVERFLOW, f"{name} of {owner}", OVERFLOW, is_truth)
+    return symbols.unknown(OVERFLOW, f"{name} of {owner}", text, is_truth)
 
 
 def is_overflow(var: Var) -> bool:

@@ -10,6 +10,8 @@ from workbench.model.expressions import TRUE, Compare, Expr, Var, all_of, any_of
 from workbench.model.plain import PlainStep
 from workbench.model.steps import Write
 
+FURTHER_RUNS = "how many more runs are going on"
+
 _ONE = number(1)
 
 
@@ -49,7 +51,7 @@ class FurtherRuns:
 
     def go_on(self, way: int, needed: Iterable[Var], known: Expr, code: Sequence[PlainStep]) -> list[PlainStep]:
         """The steps in which one more of them runs the code, or the last has done so. Its variables meet `known`."""
-        lost = {var: overflow(self._symbols, self._rule, f"further {var.name}", False) for var in needed}
+        lost = {var: self._unknown(f"further {var.name}", is_truth=False) for var in needed}
         goes_on = all_of([self._guess("further run"), substituted(known, lost)])
         return guarded(goes_on, [*map(Write, lost, lost.values()), *code], [Write(self.flag(way), ZERO)])
 
@@ -57,4 +59,7 @@ class FurtherRuns:
         return [Write(var, ZERO) for var in self.waiting.values()]
 
     def _guess(self, name: str) -> Expr:
-        return Compare("==", overflow(self._symbols, self._rule, name), TRUE)
+        return Compare("==", self._unknown(name, is_truth=True), TRUE)
+
+    def _unknown(self, name: str, is_truth: bool) -> Var:
+        return overflow(self._symbols, self._rule, name, is_truth, FURTHER_RUNS)
