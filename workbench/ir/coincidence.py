@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import product
 from math import gcd
 from operator import or_
@@ -33,6 +33,12 @@ class Arrival(NamedTuple):
     offsets: frozenset[Offset]
     demands: Demands = ()
     period: int = 0  # It comes again after this long.
+
+
+class _Meeting(NamedTuple):
+    variable: Var
+    writers: tuple[Action, ...]
+    one_rule: str
 
 
 _Links: TypeAlias = tuple[tuple[str, Number | None], ...]  # Targets, with their delays.
@@ -90,6 +96,8 @@ class Coincidences:
         self._rivals, self._relays = rivals.of, rivals.relays
         self._writers = list(self._rivals)
         self._leading = graph.upstream(self._writers)
+        self._next = cache(self._set_off_by)
+        self._meetings = cache(self._meetings_of)
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
@@ -106,18 +114,24 @@ class Coincidences:
                 alike_roots.append(root)
             for writer, arrival in reached:
                 group[writer].append(arrival)
-        alike: dict[object, list[Contest]] = defaultdict(list)
+        alike: dict[object, dict[_Meeting, set[Action]]] = defaultdict(lambda: defaultdict(set))
         for arrivals, own in (*lone.values(), *((each, []) for each in (of_machines, *by_origin.values()))):
-            ordered = self._graph.in_order(own)
-            for var, contests in self._contested(arrivals).items():
-                parties = frozenset(writer.party for each in contests if not each.one_rule for writer in each.writers)
-                for each in contests:
-                    alike[var, each.one_rule or parties].append(each._replace(roots=ordered) if len(own) > 1 else each)
-        return (united(each, self._graph) for each in alike.values())
+            for var, meetings in self._contested(arrivals).items():
+                parties = frozenset(
+                    [writer.party for each, _ in meetings if not each.one_rule for writer in each.writers]
+                )
+                for meeting, met in meetings:
+                    alike[var, meeting.one_rule or parties][meeting].update(own if len(own) > 1 else met)
+        for found in alike.values():
+            parts = (
+                Contest((each.variable,), self._graph.in_order(met), each.writers, one_rule=each.one_rule)
+                for each, met in found.items()
+            )
+            yield united(list(parts), self._graph)
 
-    def _contested(self, arrivals: Arrivals) -> dict[Var, list[Contest]]:
-        """For each variable, the pairs of writers that can meet on it."""
-        found: dict[Var, list[Contest]] = defaultdict(list)
+    def _contested(self, arrivals: Arrivals) -> dict[Var, list[tuple[_Meeting, set[Action]]]]:
+        """For each variable, the writers that can meet on it, with the roots that lead to that."""
+        found: dict[Var, list[tuple[_Meeting, set[Action]]]] = defaultdict(list)
         position = self._graph.position
         for one, ours in arrivals.items():
             for other, variables in self._rivals[one].items():
@@ -131,13 +145,18 @@ class Coincidences:
                     for first, second in product(*(map(_exact, sides) if is_one_rule else sides)):
                         if not roots >= {first.root, second.root} and _coincide(first, second, has_machine):
                             roots |= {first.root, second.root}
-                for var in variables if roots else ():
-                    writers, one_rule = self._graph.in_order((one, other)), one.rule if one.party == other.party else ""
-                    found[var].append(Contest((var,), self._graph.in_order(roots), writers, one_rule=one_rule))
-                for entry in self._relays.get((one, other), ()) if roots else ():
-                    for var in contradictory(entry):
-                        found[var].append(Contest((var,), self._graph.in_order(roots), (entry,), one_rule=entry.rule))
+                for meeting in self._meetings(one, other) if roots else ():
+                    found[meeting.variable].append((meeting, roots))
         return found
+
+    def _meetings_of(self, one: Action, other: Action) -> list[_Meeting]:
+        writers, one_rule = self._graph.in_order((one, other)), one.rule if one.party == other.party else ""
+        relayed = (
+            _Meeting(var, (entry,), entry.rule)
+            for entry in self._relays.get((one, other), ())
+            for var in contradictory(entry)
+        )
+        return [*(_Meeting(var, writers, one_rule) for var in self._rivals[one][other]), *relayed]
 
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
         if root in self._rivals:
@@ -173,7 +192,7 @@ class Coincidences:
                     at_any_time[offset.is_fixed or offset.seconds is not None] |= self._writers_after[action]
                 else:
                     found[action].add(offset)
-                    pending += [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
+                    pending += self._next(action, offset)
             for is_fixed, bits in at_any_time.items():
                 for writer in (each for at, each in enumerate(self._writers) if bits >> at & 1) if bits else ():
                     found[writer].add(Offset(None, _SOME_TIMER, is_fixed))
@@ -181,6 +200,9 @@ class Coincidences:
                 each: frozenset(found[each]) for each in found if each in self._rivals and found[each]
             }
         return self._reached[links]
+
+    def _set_off_by(self, action: Action, offset: Offset) -> list[tuple[Action, Offset]]:
+        return [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
 
     @cached_property
     def _writers_after(self) -> dict[Action, int]:

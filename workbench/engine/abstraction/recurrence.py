@@ -39,6 +39,8 @@ class Recurrence:
         self._unsupported: list[tuple[Signal, Callable[[], Signal]]] = []
         self._equalities: dict[Var, list[Signal]] = defaultdict(list)
         self._block = cache(self._entry_of)
+        self._moves = cache(self._keeps_changing)
+        self._can_be = cache(self._keeps_coming_out)
 
     def dies_out(self, action: Action, target: Action) -> bool:
         """Whether the action is proved to set the target off only finitely often."""
@@ -80,7 +82,7 @@ class Recurrence:
         sites = self._outline(action).sites.get(("starts", target.name))
         return self._circuit.any_of(self._step(action, each) for each in sites) if sites else self._recurs(action)
 
-    def _moves(self, var: Var) -> Signal:
+    def _keeps_changing(self, var: Var) -> Signal:
         """Whether the variable changes again and again."""
         system = self._system
         if var.scope == "hidden" or var in CALENDAR or var in system.clocks or var in system.symbols.temporaries:
@@ -140,7 +142,7 @@ class Recurrence:
             sources |= {var: write.value} if write and isinstance(write.value, Var) else {}
         return substituted(step.condition, sources) if sources else step.condition
 
-    def _can_be(self, test: Expr, outcome: bool) -> Signal:
+    def _keeps_coming_out(self, test: Expr, outcome: bool) -> Signal:
         """Whether the test can have that outcome again and again."""
         circuit = self._circuit
         if isinstance(test, Not):

@@ -6,6 +6,7 @@ that the value fails (Owicki and Gries's freedom from interference). A search fr
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.constant_folding import substituted
@@ -33,6 +34,7 @@ class WaitInvariants:
         self._sites: dict[Var, list[_Site]] = defaultdict(list)
         for flow in flows if variables else ():
             self._note_sites(flow, flow.body, ())
+        self._fails = cache(lambda test, var, value: substituted(test, {var: value}) == FALSE)
         self._writers = {site.flow for sites in self._sites.values() for site in sites}
 
     def of(self, flow: ControlFlow) -> dict[int, Expr]:
@@ -86,7 +88,7 @@ class WaitInvariants:
     def _lasts(self, flow: ControlFlow, var: Var, value: Value) -> bool:
         """Whether no other run can write the variable while it has the value."""
         others = (each for each in self._sites[var] if each.flow is not flow or flow.rule.mode == "parallel")
-        return all(any(substituted(test, {var: value}) == FALSE for test in each.tests) for each in others)
+        return all(any(self._fails(test, var, value) for test in each.tests) for each in others)
 
     def _writes(self, block: BasicBlock) -> Iterator[Write]:
         return (each for each in flatten_plain(block.steps) if type(each) is Write and each.target in self._variables)
