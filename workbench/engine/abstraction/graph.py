@@ -424,24 +424,3 @@ class AbstractGraph:
         clone = Valuation(case.values.copy(), case.constraints)
         clone.unsure = case.unsure
         return clone
-
-
-def explore(
-    graph: AbstractGraph, wants_guesses: Callable[[], bool] = lambda: True
-) -> Iterator[tuple[Fault, AbstractState]]:
-    """Every fault, breadth first, with the states that rest on something unknown last. Raises EffortError."""
-    seen: set[Hashable] = set()
-    evaluator, queue, postponed = graph.model.evaluator, graph.beginnings(), list[AbstractState]()
-    evaluator.is_guessing = wants_guesses()
-    for is_sure in (True, False):
-        for state in queue if is_sure else postponed:
-            if state.case.unsure and (is_sure or not evaluator.is_guessing):
-                postponed += [state] if is_sure else []
-            elif (identity := (state.identity, state.has_bystander)) not in seen:
-                seen.add(identity)
-                if not (state.parent and graph.is_hopeless(state)):
-                    (queue if is_sure else postponed).extend(graph.successors(state))
-                if graph.faults:
-                    found, graph.faults = sorted(graph.faults, key=lambda each: each[1].case.unsure), []
-                    yield from found
-                    evaluator.is_guessing = wants_guesses()

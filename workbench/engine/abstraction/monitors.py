@@ -41,6 +41,10 @@ class Monitor:
     def follow(self, observation: Observation) -> Sequence[PlainStep]:
         return ()
 
+    def stage(self, evaluator: Evaluator, case: Valuation) -> int:
+        """How many of the things that lead up to a fault have happened. It only guides a search."""
+        return 0
+
     def conditions(self) -> Iterable[Expr]:
         """The tests that `faults` makes."""
         return ()

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
 from workbench.engine.abstraction.convergence import Written, writes_by_instant
 from workbench.engine.abstraction.effort import EffortError
-from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, explore
+from workbench.engine.abstraction.exploration import explore
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.system import System

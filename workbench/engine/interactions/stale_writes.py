@@ -34,7 +34,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Step, Write
 
-_LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 260_000, 2200, 600_000  # For all the questions together.
+_LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 240_000, 1300, 420_000  # For all the questions together.
 _MOST_VARIABLES = 2
 _MOST_SHORTFALLS = 2  # Of the questions about the waits of one rule. They share most of their cone.
 _BRIEF = 10  # Seconds.
@@ -103,6 +103,9 @@ class StaleMonitor(Monitor):
                 return steps
         return ()
 
+    def stage(self, evaluator: Evaluator, case: Valuation) -> int:
+        return sum(evaluator.slot(each) in case.values for each in (_SLEEP, _NEWS, _ENDED))
+
     def conditions(self) -> list[Expr]:
         return [Compare("differs", _LATE, _ASKED)]
 
@@ -117,7 +120,7 @@ class StaleMonitor(Monitor):
 
 
 class StaleQuestion(Question):
-    effort = Effort(0, 12_000)
+    effort = Effort(0, 8000)
     needs_proof = False
     starts_anywhere = False
 
