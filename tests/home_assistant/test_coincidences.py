@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from tests.ir.lower.home import test_turns
 from tests.ir.lower.home.test_coinciding_triggers import APART, POSSIBLE_RACES, RACES
 
 HELPERS = "input_datetime: {a: {has_time: true}, b: {has_time: true}}\n"
@@ -27,11 +28,13 @@ MOVES = {
     "times of day by the sun": [],
     "times of day with an offset": [],
     "a mapping that a template gives": [MOTION],
-    "a flag that is taken back": [PRESS],
     "a generic call": [MOTION],
     "a scene's call": [MOTION],
     "a scene by hand": [["call", "scene.turn_on", {"entity_id": "scene.s"}]],
     "a script by hand": [["call", "script.s"]],
+    "a script by hand that waits": [["call", "script.s"]],
+    "a script by hand that waits for an event": [["call", "script.s"], PRESS],
+    "the start of a script by hand": [["call", "script.s"]],
     "a thermostat's own switching": [
         ["call", "climate.set_temperature", {"entity_id": "climate.t", "temperature": 20, "hvac_mode": "heat"}],
         ["set", "sensor.t", "10"],
@@ -46,6 +49,14 @@ def job_for(name):
     text = ("" if "input_datetime:" in text else HELPERS) + ("sun:\n" if "sun" in text else "") + text
     moves = [[10 * at, *move] for at, move in enumerate(MOVES[name], 1)]
     return {"yaml": text, "time": 3600, "start": START, "moves": [*moves, [80_000, "end"]]}
+
+
+def test_an_automation_runs_between_the_steps_of_another(in_home_assistant):
+    homes = test_turns.RACES | test_turns.APART
+    jobs = [{"yaml": text, "start": START, "moves": [[10, *PRESS], [20, "end"]]} for text in homes.values()]
+    results = dict(zip(homes, in_home_assistant(jobs), strict=True))
+    both = {name for name, each in results.items() if [it[1] for it in each["changes"]].count("light.hall") == 2}
+    assert both == test_turns.RACES.keys()
 
 
 def test_both_writes_fall_on_one_second(in_home_assistant):

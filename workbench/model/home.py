@@ -29,6 +29,7 @@ class Home(Struct, frozen=True):
     blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
     macros: dict[str, str] = {}  # The text of each file in `custom_templates` that is in use, by its name there.
     is_expanded: bool = False  # Its calls and templates have been given their meaning, and its scripts are gone.
+    assumptions: tuple[str, ...] = ()  # What its expansion takes for granted, each as a sentence.
 
 
 def is_reach(unknown: str) -> bool:

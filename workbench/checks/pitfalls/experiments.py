@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.pitfalls.assumptions import home_assumptions
 from workbench.checks.pitfalls.bad_targets import bad_targets
 from workbench.checks.pitfalls.dead_waits import dead_waits
 from workbench.checks.pitfalls.home_index import HomeIndex
@@ -85,7 +84,7 @@ class Pitfalls:
             elif is_error and isinstance(outcome, Unsettled):
                 message = f"This is neither shown nor ruled out: {_message([each])}"
                 undecided.append(Undecided(outcome.reason, message, suspicion.rules))
-        assumptions = tuple(home_assumptions(self._authored, self._core))
+        assumptions = self._core.home.assumptions
         return Report(tuple(map(_finding, causes.values())), unverified=tuple(undecided), assumptions=assumptions)
 
 

@@ -16,6 +16,7 @@ _COMPUTED = (
     *("compensation", "derivative", "filter", "integration", "min_max", "statistics"),
     *("bayesian", "history_stats"),
 )
+_OF_THE_DATE = ("workday", "holiday", "season", "moon", "time_date", "jewish_calendar", "islamic_prayer_times")
 _SOURCE_KEYS = ("entity_id", "entity_ids", "source", "value_template")
 _SECTION_KEYS = (*_TRIGGER_KEYS, "condition", "conditions", "action", "actions", "variables", "unique_id")
 # For each service of an MQTT entity: the key of its payload, the payload by default, and the domains that have it.
@@ -55,6 +56,7 @@ class Definitions:
         self.home_zone: dict[Any, Any] = {}  # It holds unless a zone is named Home.
         self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
         self.located: dict[str, list[str]] = {}  # Entity ids by "area_id hall" and the like.
+        self.dated: list[str] = []  # The entities that change with the date.
         self.disabled: set[str] = set()
         self.descriptions: dict[str, dict[str, str]] = {}  # What is known of: name, area, device and device_class.
         self._by_unique_id: dict[tuple[str, str, str], str] = {}
@@ -74,6 +76,8 @@ class Definitions:
                 self.registered[f"automation {entity.unique_id}"] = name
             if platform == "group":
                 self.registered_groups.append(name)
+            if platform in _OF_THE_DATE:
+                self.dated.append(name)
             if entity.disabled_by:
                 self.disabled.add(name)
             area, device = storage.area_of(entity), storage.devices.get(entity.device_id or "")
@@ -144,6 +148,8 @@ class Definitions:
             self._set_thermostat(climate, entry, "heater")
         elif platform in _COMPUTED and "name" in entry:
             self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), _sources_in(entry))
+        elif platform in _OF_THE_DATE and "name" in entry:
+            self.dated.append(self.new_entity(domain, entry["name"], platform, unique_id))
         elif platform == "trend" and isinstance(entry.get("sensors"), dict):
             for key, each in entry["sensors"].items():
                 self._set_computed(self.new_entity(domain, key, platform), _sources_in(each))

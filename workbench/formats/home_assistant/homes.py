@@ -12,6 +12,7 @@ from workbench.formats.home_assistant.configuration import HomeConfiguration
 from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.scalars import json_or_nothing
 from workbench.formats.home_assistant.zones import disjoint_zones
+from workbench.ir.lower.home.entities import OF_THE_DATE
 from workbench.ir.lower.home.literals import REGISTRY_ID, state_of
 from workbench.model.expressions import Template
 from workbench.model.home import Entity, Home
@@ -39,6 +40,8 @@ def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
 
     for name, settings in configuration.helpers.items():
         add(name, _only(settings, _OF_HELPERS))
+    for name in configuration.dated:
+        add(name, {OF_THE_DATE: True})
     for name in configuration.started_anew:
         add(name, {"restore": False})
     for name, members in (dict.fromkeys(configuration.registered_groups, ()) | configuration.groups).items():

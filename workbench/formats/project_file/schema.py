@@ -130,7 +130,7 @@ LEAVES: dict[object, Codec] = {
 _DERIVED = {
     Project: ("channels", "circumstances", "counts_every_run", "doubts_unknowns", "beside_automations"),
     Rule: ("origin", "passive", "countdown"),
-    Home: ("is_expanded",),
+    Home: ("is_expanded", "assumptions"),
     Machine: ("interpreter", "instance_of", "priority"),
     State: ("running",),
     Transition: ("guard_error",),

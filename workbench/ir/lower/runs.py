@@ -189,7 +189,7 @@ class Automation:
     def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
         point, rest = node.point, self.flow.rests[node.point]
         if isinstance(node, LoopPoint):
-            self._ways.append(_Way(point, f"at loop {point}", rest))
+            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if _has_one_round(node, self.flow) else rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
@@ -334,6 +334,14 @@ def data_of(trigger: Trigger) -> dict[Var, Value | None]:
             for local, values in ((TRIGGER_FROM, trigger.source), (TRIGGER_TO, trigger.target)):
                 data[local] = values[0] if len(values) == 1 and not values[0].is_number else None
     return data
+
+
+def _has_one_round(loop: LoopPoint, flow: ControlFlow) -> bool:
+    """Whether its body only falsifies its own test, on a variable of the run. It then closes no cycle of tasks."""
+    match loop.then:
+        case (BasicBlock([Write(target, Value() as value)]), RoundEnd()) if target in flow.locals.values():
+            return substituted(loop.condition, {target: value}) == FALSE
+    return False
 
 
 def _waiting(wait: WaitPoint) -> str:

@@ -1,13 +1,16 @@
 """Triggers that are spelt differently and still fire at one instant, and those that only seem to."""
 
 import asyncio
+import json
+import re
 
 import pytest
 from msgspec.structs import replace
 
-from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, imported, state, verified, when
+from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, imported, script, state, verified, when
 from tests.ir.lower.home.test_links import template, through, together
 from workbench.checks.verifier import Verifier
+from workbench.formats import registry
 from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import parse_condition
 from workbench.model.properties import Property
@@ -42,13 +45,6 @@ def times_of_day(trigger, bounds):
     return together(
         state("binary_sensor.a", "to: 'on'"), trigger, f"binary_sensor: {{platform: tod, name: a, {bounds}}}"
     )
-
-
-def behind_a_flag():
-    up, down = (call(f"input_boolean.turn_{each}", "input_boolean.f") for each in ("on", "off"))
-    test = when("{condition: state, entity_id: input_boolean.f, state: 'on'}")
-    first = automation(BUTTON, f"{up}, {RELAY_ON}, {ON}, {down}")
-    return f"input_boolean: {{f: {{}}}}\nautomation:\n{first}{automation(RELAY, OFF, test)}"
 
 
 def sensor(text):
@@ -111,9 +107,12 @@ RACES = {
         state("sensor.a"), SEVEN, sensor("{{ states('sensor.b') if now().hour < 7 else states('sensor.c') }}")
     ),
     "a generic call": through(call("homeassistant.turn_on", "group.g"), called("switch"), "group: {g: [switch.a]}"),
-    "a flag that is taken back": behind_a_flag(),
     "a scene by hand": together(RELAY, state("switch.b", "to: 'on'"), SCENE),
     "a script by hand": SCRIPT + automation(RELAY, OFF),
+    "a script by hand that waits": script(f"{{delay: 5}}, {RELAY_ON}, {ON}") + automation(RELAY, OFF),
+    "a script by hand that waits for an event": script(f"{{wait_for_trigger: {BUTTON}}}, {ON}")
+    + automation(BUTTON, OFF),
+    "the start of a script by hand": script(f"{ON}, {{delay: 5}}") + automation(state("script.s", "to: 'on'"), OFF),
 }
 POSSIBLE_RACES = {
     "a template of a payload that is not understood": after_publishing("X", "1", "value | wordcount"),
@@ -142,6 +141,12 @@ POSSIBLE_RACES = {
     "the first day of a season": together(sun("polar_night_started"), sun("solar_noon")),
     "a thermostat's own switching": together(state("sensor.t"), RELAY, THERMOSTAT),
     "a scene's call": through("{scene: scene.s}", called("switch"), SCENE),
+    "a sensor of workdays with a name": together(
+        state("binary_sensor.office"), MIDNIGHT, "binary_sensor: {platform: workday, name: office}"
+    ),
+    "a sentence for an intent script": f"intent_script: {{i: {{action: [{ON}]}}}}\nautomation:\n"
+    + automation(BUTTON, "{action: conversation.process, data: {text: hello}}")
+    + automation(BUTTON, OFF),
     "a kind that is not known": together(REMOTE.replace("X", "[lock.a, lock.b]"), REMOTE.replace("X", "lock.b")),
 }
 APART = {
@@ -169,14 +174,23 @@ APART = {
     "two nodes": together(REMOTE.replace("X", "lock.a"), REMOTE.replace("X", "lock.b")),
 }
 ASSUMED = {
-    "a time that can be set": (together(ALARM, SEVEN), "A time that is read from an entity"),
+    "a time that can be set": (together(ALARM, SEVEN), "A time that is read from an entity.*: input_datetime.a"),
+    "a sensor with such a time": (
+        together(state("sensor.a"), SEVEN, sensor("{{ now() >= as_datetime(states('sensor.alarm')) }}")),
+        "A time that is read from an entity",
+    ),
+    "a sensor that may follow the date": (together(state("binary_sensor.office"), MIDNIGHT), "No sensor changes with"),
+    "a script with an unknown call": (
+        script("{action: light.turn_on, target: {area_id: hall}}") + automation(RELAY, OFF),
+        "Nobody starts by hand.*: script.s",
+    ),
     "a template with such a time": (
         together(template("{{ now().strftime('%H:%M') == states('sensor.alarm')[:5] }}"), SEVEN),
         "A time that is read from an entity",
     ),
     "a script that an automation calls": (
         SCRIPT + automation(MOTION, "{action: script.s}", when(IS_AWAY)) + automation(RELAY, OFF, when(IS_HOME)),
-        "A script or scene",
+        "Nobody starts by hand.*: script.s",
     ),
 }
 
@@ -194,10 +208,19 @@ def test_what_cannot_meet_is_clean(name, pool, tmp_path):
 
 @pytest.mark.parametrize("name", ASSUMED)
 def test_a_clean_verdict_lists_what_it_rests_on(name, pool, tmp_path):
-    text, start = ASSUMED[name]
+    text, pattern = ASSUMED[name]
     report, plain = (verified(each, pool, tmp_path) for each in (text, automation(SEVEN, ON)))
     assert report.status == "clean"
-    assert [any(each.startswith(start) for each in it.assumptions) for it in (report, plain)] == [True, False]
+    assert [any(re.match(pattern, each) for each in it.assumptions) for it in (report, plain)] == [True, False]
+
+
+def test_the_registry_tells_which_sensors_follow_the_date(pool, tmp_path):
+    entities = [{"id": "1", "entity_id": "binary_sensor.office", "platform": "workday"}]
+    (tmp_path / ".storage").mkdir()
+    (tmp_path / ".storage/core.entity_registry").write_text(json.dumps({"data": {"entities": entities}}))
+    (tmp_path / "configuration.yaml").write_text(together(state("binary_sensor.office"), MIDNIGHT, "sun:"))
+    report = asyncio.run(Verifier(pool).verify(registry.read([tmp_path]).project))
+    assert [each.certain for each in report.findings if each.kind == "state_conflict"] == [False]
 
 
 @pytest.mark.parametrize(

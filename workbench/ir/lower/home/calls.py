@@ -29,7 +29,7 @@ from workbench.ir.lower.home.literals import (
     json_object,
     state_of,
 )
-from workbench.ir.lower.home.messages import call_event, published, side_events
+from workbench.ir.lower.home.messages import call_event, is_own_conversation, published, side_events
 from workbench.ir.lower.home.scene_actions import refused_state
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
@@ -123,6 +123,7 @@ class _Call:
                 *self._invoked(action),
                 *after_call(action, self._written, frame),
                 *side_events(action, self._written, self._world),
+                *self._intents(action),
             ]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
@@ -130,6 +131,15 @@ class _Call:
         if self._is_templated_target and isinstance(data["entity_id"], dict):
             data |= data.pop("entity_id")
         return [*frame.unless_failed(failure), told, self._point.piece, *self._acting(action, data)]
+
+    def _intents(self, action: str) -> list[Piece]:
+        """The intent scripts, any of which may answer a sentence that the action hands to Home Assistant."""
+        names = self._frame.entities.intents if is_own_conversation(action, self._written) else ()
+        arms = [(Unknown(f"which intent {action} finds in its text"), each) for each in names]
+        return by_cases(
+            Cases((*arms, (TRUE, None))) if arms else None,
+            lambda name: self._own_actions(name, "start", ANY_ARGUMENTS) if name else [],
+        )
 
     def _guessed(self, action: Symbol) -> list[Piece]:
         """Expands a templated action as any that fits what is known of its name and its target."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from workbench.ir.lower.home.clock_uses import CLOCK_ENTITIES
 from workbench.ir.lower.home.comparisons import DATE_PARTS, date_part
-from workbench.ir.lower.home.entities import HELPER_DOMAINS, MOMENTARY
+from workbench.ir.lower.home.entities import HELPER_DOMAINS, MOMENTARY, OF_THE_DATE
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.levels import is_level
 from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, state_of, time_of_day
@@ -21,8 +21,8 @@ from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Step, Write
 
 _MIDNIGHT = At(0)
-# By the ids that their integrations give them.
-_OF_THE_DATE = re.compile(r"binary_sensor\.\w*workday\w*|sensor\.(date|season|moon(_phase)?)(_\d+)?")
+# The ids that such integrations give by default, for a home without its registry.
+_DEFAULT_IDS = re.compile(r"binary_sensor\.\w*workday\w*|sensor\.(date|season|moon(_phase)?)(_\d+)?")
 _TIME_SHOWN = re.compile(r"(?<![\d:])([01]\d|2[0-3]):[0-5]\d")
 _QUARTER = 900  # Every time zone is a multiple of it away from UTC.
 _MEASURED = re.compile(r"current_(temperature|humidity)|battery\w*")  # No command changes these at once.
@@ -38,6 +38,10 @@ def has_own_moments(var: Var, world: World) -> bool:
     """Whether it changes at moments that other triggers can name, and that are no writes to its entity."""
     is_state = var.scope == "thing" and var.name == STATE
     return is_position(var) or (is_state and domain_of(var.owner) in MOMENTARY) or bool(_by_the_clock(var, world))
+
+
+def follows_date(entity: str, world: World) -> bool:
+    return OF_THE_DATE in world.entities.settings(entity) or bool(_DEFAULT_IDS.fullmatch(entity))
 
 
 def causes_of(var: Var, world: World) -> list[Trigger]:
@@ -75,7 +79,7 @@ def _any_value(var: Var, unknown: Unknown, world: World) -> tuple[Step, ...]:
 def _by_the_clock(var: Var, world: World) -> list[Trigger]:
     if domain_of(var.owner) == "schedule" and var.name != STATE:
         return world.readings.moments_of(state_of(var.owner))
-    return [_MIDNIGHT] if _OF_THE_DATE.fullmatch(var.owner) else solar_moments(var, world)
+    return [_MIDNIGHT] if follows_date(var.owner, world) else solar_moments(var, world)
 
 
 def _times_shown(sensor: Var, world: World) -> list[Trigger]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from workbench.ir.lower.home.literals import (
     ABSENT,
+    INTENT_SCRIPT,
     PADDED_NUMBER,
     REGISTRY_ID,
     TEXT_DOMAINS,
@@ -26,6 +27,7 @@ HELPER_DOMAINS = (
     *("automation", "counter", "group", "scene", "schedule", "script", "timer", "zone"),
 )  # They live inside Home Assistant, so they never drop out.
 MOMENTARY = ("button", "event", "input_button", "scene")  # Their state is the time of their last use.
+OF_THE_DATE = "follows_date"  # The setting of an entity that its integration updates at midnight.
 UNDISCLOSED = "undisclosed"  # The setting of an entity that follows others, if its definition cannot be had.
 
 _STATES = {
@@ -72,6 +74,7 @@ class Entities:
         redefined = (re.search(r'"object_id": "(\w+)"', each.data) for each in self.calls if each.action == "group.set")
         self._known = project.home.entities | {f"group.{each[1]}": Entity(members=()) for each in redefined if each}
         self._known |= {name: each for name, each in _MIRRORS.items() if not self[name].is_template}
+        self.intents = [name for name in project.home.entities if domain_of(name) == INTENT_SCRIPT]
         self.settings = cache(self._settings)
         self._project = project
 

@@ -24,6 +24,7 @@ _SHOPPING = {
     "clear_completed_items": "clear",
     "sort": "sorted",
 }
+CONVERSE = "conversation.process"
 # The actions that change no entity but raise events, each with what is known of its data.
 SIDE_EVENTS: dict[str, dict[str, dict[str, str]]] = {
     "homeassistant.restart": {_SHUTDOWN: {}, START: {}},
@@ -34,7 +35,7 @@ SIDE_EVENTS: dict[str, dict[str, dict[str, str]]] = {
     "logbook.log": {"logbook_entry": {}},
     "system_log.write": {"system_log_event": {}},
     **{f"shopping_list.{each}": {"shopping_list_updated": {"action": told}} for each, told in _SHOPPING.items()},
-    "conversation.process": {"conversation trigger": {}},
+    CONVERSE: {"conversation trigger": {}},
     "persistent_notification.create": {NOTIFICATION: {"update_type": "added"}},
     "notify.persistent_notification": {NOTIFICATION: {"update_type": "added"}},
     "persistent_notification.dismiss": {NOTIFICATION: {"update_type": "removed"}},
@@ -79,6 +80,7 @@ class Inertness:
         heard = {
             action for action, events in SIDE_EVENTS.items() if any(each.split()[0] in triggers for each in events)
         }
+        heard.update([CONVERSE] if entities.intents else [])
         definitions = (each for each in entities.home.entities.values() if each.members or each.is_template)
         watched = triggers + repr([(each.members, each.settings) for each in definitions])
         self._inert = {name for name, script in scripts.items() if not script.gaps}

@@ -8,7 +8,7 @@ from workbench.ir.lower.home.actions import EntityCommand
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.commands import TIMER_EVENTS, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY
-from workbench.ir.lower.home.frames import EVERYTHING, World
+from workbench.ir.lower.home.frames import Unit, World
 from workbench.ir.lower.home.links import Links
 from workbench.ir.lower.home.literals import BY_HAND, INTENT_SCRIPT, STATE, WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
@@ -33,24 +33,45 @@ def manual_commands(world: World) -> Iterator[Rule]:
                 yield _by_hand(entity, key, call)
 
 
-def manual_starts(world: World, trial: World) -> Iterator[Rule]:
-    """A rule for each script, intent script or scene that nothing in the files calls, if it can set off an automation.
+def manual_starts(world: World, trial: World) -> tuple[list[Rule], list[str]]:
+    """The rules that start scripts, intent scripts and scenes by hand, and the names of those that get none.
 
-    Each is first expanded in `trial`. One that waits or has an unknown call is left out, and the verdict says so.
+    Each is first expanded in `trial`, and counts only if its run can meet an automation. One that the files call is
+    mostly a part of its callers, and a start with any data would only repeat their findings or make false ones.
     """
     called = {name for each in world.entities.calls for name in (each.action, *each.entities)}
     others = (name for name in world.entities.home.entities if domain_of(name) in _STARTS)
     watched = {var.owner for var in world.links.watched}
     watched.update(*map(world.readings.sources_of, list(watched)))
-    for name in (each for each in (*world.scripts, *others) if each not in called and not world.callers.get(each)):
+    rules, unstarted = [], []
+    for name in (*world.scripts, *others):
         start = _STARTS.get(domain_of(name))
         call = replace(start, entities=(name,)) if start else ActionCall(name, data=_ANY_DATA)
         rule = _by_hand(name, "start", call)
         links = trial.links = Links()
         unit = AutomationExpansion(rule, trial).unit
-        wakes = links.raised.intersection(world.links.heard) or any(var.owner in watched for var in links.written)
-        if wakes and not (unit.gaps or unit.unknowns or EVERYTHING in unit.changed):
-            yield rule
+        is_open = bool(unit.gaps or unit.unknowns)
+        is_called = name in called or (domain_of(name) != INTENT_SCRIPT and world.callers.get(name))
+        if is_open or _meets(links, unit, watched, world):
+            if is_open or is_called:
+                unstarted.append(name)
+            else:
+                rules.append(rule)
+    return rules, unstarted
+
+
+def _meets(links: Links, unit: Unit, watched: set[str], world: World) -> bool:
+    """Whether a run with these links can set off an automation, or go on at the same instant as one."""
+    changed = {*unit.changed, *(var.owner for var in links.written)}
+    is_announced = "script_started" in world.links.heard and not changed.isdisjoint(world.scripts)
+    awaited = {var.owner for var in links.watched}
+    return (
+        is_announced
+        or not watched.isdisjoint(changed | awaited)
+        or any(event in world.links.heard for event in (*links.raised, *links.heard))
+        or any(var.owner in awaited for var in world.links.written)
+        or bool(links.origins)
+    )
 
 
 def manual_timers(world: World) -> Iterator[Rule]:

@@ -10,7 +10,7 @@ from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.event_triggers import RENDERED, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
-from workbench.ir.lower.home.inertness import SIDE_EVENTS
+from workbench.ir.lower.home.inertness import CONVERSE, SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
 from workbench.ir.lower.home.literals import ENTITY_ID, MQTT, WHOLE, as_number, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
@@ -69,10 +69,15 @@ def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
     return Later(make)
 
 
+def is_own_conversation(action: str, written: dict[str, Any]) -> bool:
+    """Whether the call may hand a sentence to Home Assistant's own agent."""
+    agent = str(written.get("agent_id", _OWN_AGENT))
+    return action == CONVERSE and (agent == _OWN_AGENT or not ENTITY_ID.fullmatch(agent))
+
+
 def side_events(action: str, written: dict[str, Any], world: World) -> list[Piece]:
     """The events with which Home Assistant tells of one of its own actions, if a trigger listens for them."""
-    agent = str(written.get("agent_id", _OWN_AGENT))
-    if action == "conversation.process" and ENTITY_ID.fullmatch(agent) and agent != _OWN_AGENT:
+    if action == CONVERSE and not is_own_conversation(action, written):
         return []
 
     def make() -> list[Piece]:

@@ -98,10 +98,6 @@ def offset_rules(world: World) -> Iterator[Rule]:
             yield Rule(f"the offsets from {moment}", then=tuple(steps), on=(nears,), mode="restart", passive=True)
 
 
-def is_moment(trigger: Trigger) -> bool:
-    return isinstance(trigger, Event) and trigger.name in (DAILY, _CALENDAR)
-
-
 def _source(name: str, moment: str, offset: int, world: World, guard: Expr = TRUE) -> TriggerSource:
     offsets = world.moments[name, moment]
     offsets.add(offset)

@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.home.assumptions import home_assumptions
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import as_json
 from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts, manual_timers
-from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
 from workbench.ir.lower.home.strands import with_strand_gaps
+from workbench.ir.lower.home.turns import with_turns
 from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
 from workbench.model.expressions import TRUE
-from workbench.model.footprints import machine_expressions, rule_expressions
+from workbench.model.footprints import Influence, machine_expressions, rule_expressions
 from workbench.model.home import Entity, Home
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -69,7 +70,7 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
         and ("turn_on" in world.commanded.get(rule.entity, ()) or rule.entity in world.perhaps_woken)
     ]:
         expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
-    starts = list(manual_starts(world, World(project, sequence))) if by_hand else []
+    starts, unstarted = manual_starts(world, World(project, sequence)) if by_hand else ([], [])
     manual += [AutomationExpansion(rule, world) for rule in starts]
     updates = [AutomationExpansion(rule, world) for rule in project.home.updates]
     properties = tuple(_property(claim, world) for claim in project.properties)
@@ -97,7 +98,10 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
         helpers += make()
     helpers += manual_timers(world) if by_hand else ()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
-    rules = with_undisclosed_entities(with_turns(with_strand_gaps(rules)), world, project.effects)
+    rules, undivided = with_turns(
+        with_strand_gaps(rules), Influence(project), follows_failures=world.entities.follows_failures
+    )
+    rules = with_undisclosed_entities(rules, world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     # Their settings say what a restart does to them.
@@ -105,7 +109,8 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     for rule in project.rules:
         if rule.entity and rule.on and (not rule.enabled or "restore" in world.entities.settings(rule.entity)):
             settings[rule.entity] = Entity(settings=as_json({"initial": rule.enabled}))
-    home = Home(entities=settings, is_expanded=True)
+    assumptions = tuple(home_assumptions(project, rules, world, unstarted, undivided))
+    home = Home(entities=settings, is_expanded=True, assumptions=assumptions)
     unknowns = {
         name: tuple(dict.fromkeys(each.unit.unknowns)) for name, each in expansions.items() if each.unit.unknowns
     }

@@ -1,0 +1,224 @@
+"""The stretches of a run between its waits, and which of them can fall on one instant, as far as the text tells."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import TypeGuard
+
+from msgspec.structs import replace
+
+from workbench.ir.constant_folding import substituted
+from workbench.ir.lower.home.commands import TARGET_POSITION
+from workbench.ir.lower.home.readings import LAST_LEVEL
+from workbench.ir.run_paths import admits
+from workbench.model.disturbances import UNAVAILABLE
+from workbench.model.events import (
+    CALENDAR,
+    TRIGGER_ID,
+    At,
+    Becomes,
+    Change,
+    Event,
+    Every,
+    Trigger,
+    is_run_local,
+    trigger_variables,
+)
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, walk
+from workbench.model.footprints import Influence, things_followed, triggers_of
+from workbench.model.rules import Rule
+from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, blocks_of, flatten
+
+_CLOCK = ("clock",)
+_OF_COMMANDS = (TARGET_POSITION, LAST_LEVEL)  # Only a command to the same device reads these.
+
+
+@dataclass(eq=False)
+class Stretch:
+    """What a rule may do from one trigger up to its first wait or, without a trigger, after any of its waits."""
+
+    rule: Rule
+    trigger: Trigger | None
+    reads: set[Var] = field(default_factory=set)
+    deeds: dict[Step, None] = field(default_factory=dict)  # Its writes, events and stops.
+    waits: bool = False
+
+    @cached_property
+    def writes(self) -> set[Var]:
+        return {each.target for each in self.deeds if isinstance(each, Write)}
+
+
+class Stretches:
+    def __init__(self, rules: Iterable[Rule], influence: Influence) -> None:
+        self._influence = influence
+        self._starts: dict[str, list[Stretch]] = {}
+        self._rests: dict[str, Stretch] = {}
+        self._listeners: dict[Hashable, list[tuple[Trigger, Stretch]]] = defaultdict(list)
+        for rule in rules:
+            rest = self._rests[rule.id] = Stretch(rule, None)
+            starts = self._starts[rule.id] = [self._start(rule, each, rest) for each in rule.on]
+            for position, trigger in enumerate(triggers_of(rule)):
+                for subject in _subjects(trigger):
+                    self._listeners[subject].append((trigger, starts[position] if position < len(starts) else rest))
+        self._hearing = cache(self._listeners_of)
+        self.woken_by = cache(self._woken_by)
+
+    def beside(self, rule: Rule, *, after_wait: bool) -> set[Stretch]:
+        """The stretches of other rules that can be due when a run of this one starts, or goes on after a wait."""
+        own = [self._rests[rule.id]] if after_wait else self._starts[rule.id]
+        instants = (each for each in self._instants if not each.isdisjoint(own))
+        return {each for each in set[Stretch]().union(*instants) if each.rule.id != rule.id}
+
+    def deeds_of(self, step: Step) -> list[Step]:
+        """What a step without branches does that other rules can tell, with its physical effects."""
+        match step:
+            case Write(target) if target.scope == "local":
+                return []
+            case Write() | Invoke():
+                own = [step] if isinstance(step, Write) else []
+                reached = self._influence.of_steps([step])[len(own) :]
+                return [*own, *(Write(var, Unknown("")) for var in reached)]
+        return [step] if isinstance(step, Raise) or (isinstance(step, Stop) and step.rule) else []
+
+    def _start(self, rule: Rule, trigger: Trigger, rest: Stretch) -> Stretch:
+        start, known = Stretch(rule, trigger), {TRIGGER_ID: constant(trigger.id)}
+
+        def visit(steps: Sequence[Step], within: set[Stretch]) -> set[Stretch]:
+            for step in steps:
+                if is_pause(step):
+                    start.waits, within = True, {rest}
+                elif isinstance(step, Branch | While):
+                    test = substituted(step.condition, known)
+                    arms = (step.then, step.otherwise if isinstance(step, Branch) else ())
+                    taken = (arm for arm, never in zip(arms, (FALSE, TRUE), strict=True) if test != never)
+                    if isinstance(step, While):
+                        within = within | visit(step.then, within)
+                    for each in within:
+                        each.reads |= tested_in(test)
+                    within = set[Stretch]().union(*(visit(arm, within) for arm in taken))
+                else:
+                    for each in within:
+                        each.reads |= read_by(step)
+                        each.deeds.update(dict.fromkeys(it for part in flatten([step]) for it in self.deeds_of(part)))
+            return within
+
+        if (when := substituted(rule.when, known)) != FALSE:
+            start.reads |= tested_in(when)
+            visit(rule.then, {start})
+        return start
+
+    def _listeners_of(self, deed: Step) -> list[tuple[Trigger, Stretch]]:
+        subject = deed.target.owner if isinstance(deed, Write) else deed.event if isinstance(deed, Raise) else None
+        return [pair for pair in self._listeners.get(subject, ()) if _may_fire(pair[0], deed)]
+
+    def _at_once(self, stretch: Stretch) -> Iterator[Stretch]:
+        return (each for deed in stretch.deeds for trigger, each in self._hearing(deed) if not _is_held(trigger))
+
+    def _ever(self, stretch: Stretch) -> Iterator[Stretch]:
+        yield from (each for deed in stretch.deeds for _, each in self._hearing(deed))
+        yield from [self._rests[stretch.rule.id]] if stretch.waits else ()
+
+    def _woken_by(self, deed: Step) -> set[Stretch]:
+        """The stretches that can follow from the deed at once, directly or not."""
+        return _closure((each for trigger, each in self._hearing(deed) if not _is_held(trigger)), self._at_once)
+
+    @cached_property
+    def _instants(self) -> set[frozenset[Stretch]]:
+        """For each outside event, all that can run at once, and all that can run when some wait ends after it."""
+        found = set()
+        for subject, listeners in self._listeners.items():
+            for trigger in {replace(each, id="") for each, _ in listeners}:
+                met = [pair for pair in listeners if _may_coincide(trigger, pair[0])]
+                at_once = _closure((each for its, each in met if not _is_held(its)), self._at_once)
+                ever = _closure((each for _, each in met), self._ever)
+                timed = [each for each in ever if not each.trigger or _is_held(each.trigger)]
+                # A wait that the clock has started may end at any other moment of the clock.
+                timed += [each for _, each in listeners] if timed and subject == _CLOCK else []
+                found |= {frozenset(at_once), frozenset(_closure(timed, self._at_once))}
+        return found
+
+
+def is_pause(step: Step) -> bool:
+    """Whether other rules can run while a run is at this step."""
+    return isinstance(step, Await) or (isinstance(step, Delay) and step.seconds > 0)
+
+
+def tested_in(expression: Expr) -> set[Var]:
+    """The variables that it reads and that other runs can change. None makes a device unavailable."""
+    read: Counter[Var] = Counter()
+    for node in walk(expression):
+        if isinstance(node, Var):
+            read[node] += 1
+        elif isinstance(node, Compare) and isinstance(node.left, Var) and node.right == UNAVAILABLE:
+            read[node.left] -= 1
+    shared = (var for var in +read if var.scope != "local" and not is_run_local(var))
+    return {var for var in shared if var.name not in _OF_COMMANDS}
+
+
+def read_by(step: Step) -> set[Var]:
+    """What a step reads, with all the steps inside it."""
+    match step:
+        case Write(_, value):
+            return tested_in(value)
+        case Raise(_, data):
+            return {var for _, value in data for var in tested_in(value)}
+    own = tested_in(step.condition) if isinstance(step, Branch | While) else set()
+    return own.union(*(read_by(each) for block in blocks_of(step) for each in block))
+
+
+def _closure(first: Iterable[Stretch], following: Callable[[Stretch], Iterable[Stretch]]) -> set[Stretch]:
+    found = set(first)
+    pending = list(found)
+    while pending:
+        fresh = set(following(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+def _is_held(trigger: Trigger) -> bool:
+    return getattr(trigger, "hold", 0) != 0
+
+
+def _subjects(trigger: Trigger) -> set[Hashable]:
+    """The Things or the event that it listens to."""
+    if isinstance(trigger, Event | At | Every):
+        return {trigger.name if isinstance(trigger, Event) else _CLOCK}
+    owners = (_CLOCK if var in CALENDAR else var.owner for var in trigger_variables([trigger]))
+    return {*owners, *things_followed(trigger)}
+
+
+def _may_fire(trigger: Trigger, deed: Step) -> bool:
+    if isinstance(trigger, Event) or not isinstance(deed, Write):
+        return isinstance(trigger, Event) and isinstance(deed, Raise) and _may_agree(trigger.data, deed.data)
+    if deed.target.owner in things_followed(trigger):
+        return True
+    if deed.target not in trigger_variables([trigger]):
+        return False
+    if not _is_text(deed.value):
+        return True
+    if isinstance(trigger, Change):
+        return admits(trigger, target=deed.value)
+    return not isinstance(trigger, Becomes) or substituted(trigger.condition, {deed.target: deed.value}) != FALSE
+
+
+def _may_coincide(one: Trigger, other: Trigger) -> bool:
+    """Whether one outside event can fire two triggers that have a subject in common."""
+    match one, other:
+        case Event(), Event():
+            return _may_agree(one.data, other.data)
+        case At(), At():
+            return one.origin != other.origin or one.seconds == other.seconds
+        case Change(target=ours), Change() if one.variable == other.variable and ours and not other.whole:
+            return any(not _is_text(each) or admits(other, target=each) for each in ours)
+    return True
+
+
+def _may_agree(wanted: Iterable[tuple[str, Value]], given: Iterable[tuple[str, Expr]]) -> bool:
+    texts = {key: value for key, value in given if _is_text(value)}
+    return all(texts.get(key, value) == value or not _is_text(value) for key, value in wanted)
+
+
+def _is_text(value: Expr) -> TypeGuard[Value]:
+    return isinstance(value, Value) and value.kind == "text"
