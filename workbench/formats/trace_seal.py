@@ -17,6 +17,7 @@ _ALWAYS_SHOWN = {
     "Event": "name data id",
     "Gap": "reason thing command accepted",
     "Grant": "capability shape",
+    "Home": "scripts updates entities automations registered located blueprints macros is_expanded",
     "Invoke": "thing command details",
     "Layout": "positions bends collapsed notes",
     "Machine": "id states transitions run_to_completion kept",

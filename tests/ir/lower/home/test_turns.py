@@ -95,7 +95,15 @@ def test_the_verdict_names_the_runs_that_a_slow_device_would_divide(pool, tmp_pa
     text = automation(BUTTON, f"{ON}, {second}", f"alias: one, {when(relay_off)}")
     report = verified(text + automation(BUTTON, f"{second}, {OFF}", when(relay_off)), pool, tmp_path)
     assert report.status == "clean"
-    assert any(each.startswith("Devices answer before") and "one" in each.split(":")[1] for each in report.assumptions)
+    assert any(each.startswith("Devices answer so") and "one" in each.split(":")[1] for each in report.assumptions)
+
+
+@pytest.mark.parametrize(("count", "status"), [(3, "conflicts"), (20, "unverified")])
+def test_a_run_with_too_many_turns_is_unverified(count, status, pool, tmp_path):
+    switches = [f"switch.s{serial}" for serial in range(count)]
+    first = automation(BUTTON, f"{RELAY_ON}, {call('switch.turn_on', switches)}, {ON}", "alias: one")
+    report = verified(first + automation(RELAY, OFF, when(holds(switches, "off"))), pool, tmp_path)
+    assert report.status == status and "one" in report.withheld
 
 
 def test_a_run_that_its_own_write_restarts_breaks_a_property(pool, tmp_path):

@@ -22,10 +22,10 @@ def home_assumptions(
 ) -> Iterator[str]:
     """The sentences for a home whose expansion has these rules.
 
-    Nobody starts the `unstarted` scripts and scenes by hand, and no rival gets between the calls of the `undivided`.
+    Nobody starts the `unstarted` scripts and scenes by hand, and nothing gets between the calls of the `undivided`.
     """
     if undivided:
-        yield _naming("Devices answer before another automation that the same event starts gets a turn", undivided)
+        yield _naming("Devices answer so that no other automation runs between two calls of these", undivided)
     watched = sorted({var.owner for var in world.links.watched if var.scope == "thing"})
     if world.moments or any(map(READS_CLOCK.search, _open_templates(rules, watched, world))):
         told = "A time that is read from an entity, a secret or the sun is never that of another trigger"

@@ -19,9 +19,11 @@ from workbench.language.printing import in_sentence
 from workbench.model.expressions import FALSE, TRUE, Compare, Unknown, Var
 from workbench.model.footprints import Influence
 from workbench.model.home import is_reach
-from workbench.model.rules import Rule
+from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Branch, Step, Stop, While, Write, flatten
 
+_MOST_TURNS = 16  # Of one rule. More would use up the effort of the searches.
+_TOO_MANY = Gap(f"other automations could come between its steps in more than {_MOST_TURNS} places")
 _IS_DUE = Var("local", "", "others are due")
 # Other rules get their turn after each round of a loop, and no time passes.
 _TURN = (Write(_IS_DUE, TRUE), While(Compare("==", _IS_DUE, TRUE), (Write(_IS_DUE, FALSE),)))
@@ -41,21 +43,35 @@ class _Progress(NamedTuple):
 
 
 def with_turns(rules: list[Rule], influence: Influence, *, follows_failures: bool) -> tuple[list[Rule], list[str]]:
-    """The rules with their turns, and the names of those whose devices are taken to answer before a rival runs.
+    """The rules with their turns, and the names of those between whose calls to devices nothing is taken to run.
 
     A run that is cut short, or a trigger that is dropped, makes no race. They count only with `follows_failures`.
     """
     automations = [rule for rule in rules if rule.enabled and rule.on]
     stretches, titles = Stretches(automations, influence), {rule.id: rule.title for rule in rules}
-    turns = {rule.id: _Turns(rule, stretches, follows_failures) for rule in automations if not rule.passive}
-    turned = [replace(rule, then=turns[rule.id].steps()) if rule.id in turns else rule for rule in rules]
-    undivided = (rule.origin or rule.id for rule in rules if rule.id in turns and turns[rule.id].keeps_out_rivals)
-    return turned, [in_sentence(titles.get(name, name)) for name in undivided]
+    turned: dict[str, tuple[Step, ...]] = {}
+    undivided, crowded = [], set[str]()
+    for rule in (each for each in automations if not each.passive):
+        turns, author = _Turns(rule, stretches, follows_failures), rule.origin or rule.id
+        steps = turns.steps()
+        if flatten(steps).count(_TURN[1]) <= _MOST_TURNS:
+            turned[rule.id] = steps
+            undivided += [author] if turns.keeps_others_out else []
+        elif author in titles:
+            crowded.add(author)
+        else:  # A command by hand has no automation with which a gap could be accepted.
+            undivided.append(author)
+
+    def changed(rule: Rule) -> Rule:
+        is_new = rule.id in crowded and all(gap.reason != _TOO_MANY.reason for gap in rule.gaps)
+        return replace(rule, then=turned.get(rule.id, rule.then), gaps=rule.gaps + (_TOO_MANY,) * is_new)
+
+    return list(map(changed, rules)), [in_sentence(titles.get(name, name)) for name in undivided]
 
 
 class _Turns:
     def __init__(self, rule: Rule, stretches: Stretches, follows_failures: bool) -> None:
-        self.keeps_out_rivals = False  # It gives no turn where a rival could tell, if a device were slow to answer.
+        self.keeps_others_out = False  # Between some calls to devices it gives no turn, although another could tell.
         self._rule, self._stretches, self._follows_failures = rule, stretches, follows_failures
         self._fresh = cache(self._beginning)
         self._woken_by = cache(lambda deed: self._others(stretches.woken_by(deed)))
@@ -111,8 +127,8 @@ class _Turns:
         is_due = before.has_acted and (
             _is_seen_halfway(before, reads, writes) or (bool(deeds) and any(map(self._ends, before.woken)))
         )
-        if before.has_acted and not (is_due or self.keeps_out_rivals):
-            self.keeps_out_rivals = _fits_between(before, reads, {each.target for each in writes})
+        if before.has_acted and not (is_due or self.keeps_others_out):
+            self.keeps_others_out = _fits_between(before, reads, {each.target for each in writes})
         return _TURN if is_due else (), _Progress(
             before.rivals,
             before.woken.union(*map(self._woken_by, deeds)),
