@@ -255,21 +255,26 @@ class Definitions:
         return self.registered.get(name, name)
 
     def _set_thermostat(self, entity: str, settings: dict[Any, Any], switch_key: str) -> None:
-        """Defines what a generic thermostat or hygrostat does to its switch, at a command and at a new reading."""
-        switch = self._source(settings, switch_key)
+        """Defines what a generic thermostat or hygrostat does to its switch, at a command and at a new reading.
+
+        All commands of one instant agree on which way it goes, so they race only with other writes to the switch. What
+        a new setpoint makes of that is left to the control loop, which races with nothing.
+        """
+        switch, adjusted = self._source(settings, switch_key), f"{entity} is adjusted"
         on, off = ({"action": f"homeassistant.turn_{state}", "entity_id": switch} for state in ("on", "off"))
-        either = {"if": "{{ is_heat_needed() }}", "then": on, "else": off}
+        as_needed = {"if": f"{{{{ is_state_attr('{entity}', 'demand', 'on') }}}}", "then": on, "else": off}
+        command = [{"if": "{{ is_past_tolerance() }}", "then": as_needed}, {"event": adjusted}]
         self.templates[entity] = {
-            **dict.fromkeys(("turn_on", "set_temperature", "set_preset_mode"), either),
-            "set_hvac_mode": {"if": "{{ hvac_mode == 'off' }}", "then": off, "else": either},
+            **dict.fromkeys(("turn_on", "set_temperature", "set_preset_mode"), command),
+            "set_hvac_mode": {"if": "{{ hvac_mode == 'off' }}", "then": off, "else": command},
             "turn_off": off,
         }
-        if "target_sensor" in settings:
-            self.reactions[f"the control loop of {entity}"] = {
-                "triggers": {"trigger": "state", "entity_id": self._source(settings, "target_sensor"), "to": None},
-                "conditions": f"{{{{ not is_state('{entity}', 'off') and is_past_tolerance() }}}}",
-                "actions": either,
-            }
+        reading = {"trigger": "state", "entity_id": self._source(settings, "target_sensor"), "to": None}
+        self.reactions[f"the control loop of {entity}"] = {
+            "triggers": [{"trigger": "event", "event_type": adjusted}, *[reading] * ("target_sensor" in settings)],
+            "conditions": f"{{{{ not is_state('{entity}', 'off') and is_past_tolerance() }}}}",
+            "actions": {"if": "{{ is_heat_needed() }}", "then": on, "else": off},
+        }
 
     def _set_threshold(self, entity: str, settings: dict[Any, Any]) -> None:
         """Defines a threshold helper as a template entity. Inside the margin around a limit it keeps its state."""

@@ -47,6 +47,10 @@ def times_of_day(trigger, bounds):
     )
 
 
+def held(value):
+    return f"{{condition: state, entity_id: light.hall, state: '{value}', for: 600}}"
+
+
 def sensor(text):
     return f'template: {{sensor: {{name: a, state: "{text}"}}}}'
 
@@ -140,6 +144,9 @@ POSSIBLE_RACES = {
     "a sensor of the sun": together(state("sensor.a"), sun("sunset"), sensor("{{ states('sun.sun') | truncate(5) }}")),
     "the first day of a season": together(sun("polar_night_started"), sun("solar_noon")),
     "a thermostat's own switching": together(state("sensor.t"), RELAY, THERMOSTAT),
+    "a thermostat's switching at a command": f"{THERMOSTAT}\nautomation:\n"
+    + automation(BUTTON, call("climate.turn_on", "climate.t"))
+    + automation(BUTTON, call("switch.turn_off", "switch.a")),
     "a scene's call": through("{scene: scene.s}", called("switch"), SCENE),
     "a sensor of workdays with a name": together(
         state("binary_sensor.office"), MIDNIGHT, "binary_sensor: {platform: workday, name: office}"
@@ -150,6 +157,12 @@ POSSIBLE_RACES = {
     "a kind that is not known": together(REMOTE.replace("X", "[lock.a, lock.b]"), REMOTE.replace("X", "lock.b")),
 }
 APART = {
+    "two calls that turn one heating on": automation(BUTTON, call("climate.turn_on", "climate.a")) * 2,
+    "two commands to one thermostat": f"{THERMOSTAT}\nautomation:\n"
+    + automation(BUTTON, call("climate.turn_on", "climate.t"))
+    + automation(BUTTON, call("climate.set_preset_mode", "climate.t", "preset_mode: eco")),
+    "a state that has just been set has not held": automation(BUTTON, ON, when(held("off")))
+    + automation(BUTTON, OFF, when(held("on"))),
     "the entities of two tags": together(state("tag.a"), state("tag.b")),
     "two topics that share nothing": together(message("a/+/c"), message("a/b/d/#")),
     "a payload that fails a test": after_publishing(FIELD, "True", "value_json.k > 1"),
@@ -212,6 +225,17 @@ def test_a_clean_verdict_lists_what_it_rests_on(name, pool, tmp_path):
     report, plain = (verified(each, pool, tmp_path) for each in (text, automation(SEVEN, ON)))
     assert report.status == "clean"
     assert [any(re.match(pattern, each) for each in it.assumptions) for it in (report, plain)] == [True, False]
+
+
+def test_a_setpoint_that_follows_its_own_heater_may_loop(pool, tmp_path):
+    rules = (
+        automation(
+            state("switch.a", f"to: '{way}'"), call("climate.set_temperature", "climate.t", f"temperature: {to}")
+        )
+        for way, to in (("on", 10), ("off", 30))
+    )
+    report = verified(f"{THERMOSTAT}\nautomation:\n{''.join(rules)}", pool, tmp_path)
+    assert [each.certain for each in report.findings if each.kind == "loop"] == [False]
 
 
 def test_the_registry_tells_which_sensors_follow_the_date(pool, tmp_path):

@@ -400,8 +400,12 @@ def _positioned(command: EntityCommand) -> list[Step]:
 
 
 def _resumed(command: EntityCommand) -> list[Step]:
-    state = state_of(command.entity)
-    return [only_in(state, ["off"], [Write(state, Unknown(f"the last mode of {command.entity}"))])]
+    state, mode = state_of(command.entity), Var("local", "", "last mode")
+    resumed = (
+        Write(mode, Unknown(f"the last mode of {command.entity}")),
+        only_in(mode, ["off"], [], [Write(state, mode)]),
+    )
+    return [only_in(state, ["off"], resumed)]
 
 
 def _timer_start(command: EntityCommand) -> list[Step]:

@@ -4,14 +4,30 @@ A flag is unset until the thing first happens, and until then its age is not kno
 """
 
 from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
+
+from msgspec.structs import replace
 
 from workbench.ir.lower.home.literals import state_of
 from workbench.language.printing import show, show_seconds
 from workbench.model.events import Becomes, Change, Event, Trigger
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Compare,
+    Expr,
+    Unknown,
+    Var,
+    all_of,
+    any_of,
+    constant,
+    negation,
+    variables_in,
+)
+from workbench.model.footprints import targets_in
 from workbench.model.rules import Rule
-from workbench.model.steps import Branch, Delay, Raise, Step, Write
+from workbench.model.steps import Atomic, Branch, Delay, Raise, Step, Write, with_blocks
 
 _RECENT, _LONG_AGO = constant("recent"), constant("long ago")
 
@@ -19,12 +35,14 @@ _RECENT, _LONG_AGO = constant("recent"), constant("long ago")
 class Ages:
     def __init__(self) -> None:
         self.rules: dict[Var, list[Rule]] = {}
+        self._held: dict[Var, Expr] = {}  # By its flag, each test that has to hold for some time.
         self._of_runs: dict[str, dict[Var, None]] = defaultdict(dict)
 
     def has_held(self, entity: str, test: Expr, seconds: Fraction) -> Expr:
         """Whether the test, which is about the entity, has held for that long, given that it holds."""
         name = f"{show(test)} has held for {show_seconds(seconds)}"
         flag = Var("state", entity, name)
+        self._held[flag] = test
         self.rules[flag] = [
             _setting(flag, "starts", (Becomes(test), Becomes(negation(test))), Write(flag, _RECENT)),
             _setting(flag, "ends", (Becomes(test, seconds),), Write(flag, _LONG_AGO)),
@@ -65,6 +83,26 @@ class Ages:
         earlier = (each for rule in self.rules.get(flag, ()) for each in rule.on)  # Its variables differ between rules.
         self.rules[flag] = [_setting(flag, "renders", tuple(dict.fromkeys((*earlier, *causes))), step)]
         return flag
+
+    def with_resets(self, rules: list[Rule], read: Container[Var]) -> list[Rule]:
+        """Has a run note that a test is false before a write that may make it true.
+
+        The passive rule would note the change too late for the tests that come right after the write.
+        """
+        resets: dict[Var, list[Step]] = defaultdict(list)
+        for flag, test in self._held.items():
+            for var in variables_in(test) if flag in read else ():
+                resets[var].append(Branch(test, (), (Write(flag, _RECENT),), implied=True))
+
+        def noted(steps: Sequence[Step]) -> Iterator[Step]:
+            for step in steps:
+                if isinstance(step, Write | Atomic) or (isinstance(step, Branch) and step.toggled):
+                    yield from dict.fromkeys(each for var in targets_in([step]) for each in resets.get(var, ()))
+                    yield step
+                else:
+                    yield with_blocks(step, noted)
+
+        return [replace(rule, then=tuple(noted(rule.then))) if resets and rule.on else rule for rule in rules]
 
     def at_start_of(self, entity: str) -> list[Step]:
         """For the second pass: the steps with which a run of the automation or script begins."""

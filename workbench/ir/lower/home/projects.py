@@ -101,7 +101,7 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     rules, undivided = with_turns(
         with_strand_gaps(rules), Influence(project), follows_failures=world.entities.follows_failures
     )
-    rules = with_undisclosed_entities(rules, world, project.effects)
+    rules = with_undisclosed_entities(world.ages.with_resets(rules, world.links.read), world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     # Their settings say what a restart does to them.

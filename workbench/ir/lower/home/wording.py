@@ -11,7 +11,7 @@ from workbench.model.expressions import Value, Var
 _STAND_IN = re.compile(r"`(\w+)\.\(((?:[^`\\]|\\.)*)\)`\.(\w+)|\b([a-z_]+)\.\(([^()]*)\)")
 _RUNNER = re.compile(r"\b(changes|through) runner\b")
 _OWN_EVENT = re.compile(r"(\S+) trigger")
-_CLAUSE = re.compile(r".* (changes by itself|is run by hand)|the sun moves|a (television|timer) is .*")
+_CLAUSE = re.compile(r".* (changes by itself|is run by hand|is adjusted)|the sun moves|a (television|timer) is .*")
 
 
 def without_stand_ins(message: str) -> str:
