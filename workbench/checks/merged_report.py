@@ -5,6 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from workbench.checks.common_causes import with_causes_folded
 from workbench.checks.finding_order import Stakes
 from workbench.ir.lower.agents import needs_expansion
 from workbench.ir.lower.templates import as_drawn
@@ -47,7 +48,7 @@ def merged_report(project: Project, parts: list[Report]) -> Report:
             groups[key], key=lambda each: (place.get(each.rules[0], 0), each.message) if each.rules else (0, "")
         )
     return Report(
-        tuple(findings),
+        with_causes_folded(findings, project),
         tuple(result for part in parts for result in part.properties),
         tuple(dict.fromkeys(entry for part in parts for entry in part.unverified)),
         tuple(dict.fromkeys(text for part in parts for text in part.approximated)),

@@ -90,7 +90,8 @@ def _list_acceptances(command: Invocation, keeper: Imported, run: Run) -> int:
 
 def _named(run: Run, handles: list[str]) -> list[Finding | Undecided]:
     found: dict[str, list[Finding | Undecided]] = {name.strip().lower(): [] for name in handles}
-    for finding in run.report.findings:
+    findings = run.report.findings
+    for finding in (*findings, *(part for each in findings for part in each.parts)):
         found.get(handle(finding), []).append(finding)
     for entry, name in gap_handles(run).items():
         found.get(name, []).append(entry)

@@ -16,6 +16,7 @@ from workbench.gate.gaps import accept_gaps, gap_owner, rules_with_open_gaps
 from workbench.gate.identities import FindingIdentities, identities_by_position
 from workbench.model.expectations import CASCADES, CASCADES_ALLOWED, Acceptance
 from workbench.model.findings import Finding
+from workbench.model.folding import unfolded
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 
@@ -67,7 +68,7 @@ def accept(project: Project, subjects: Iterable[Finding | Undecided], reason: st
     Only a cascade can be accepted without an expiry date, which marks it as intended.
     """
     subjects, open_rules = list(subjects), rules_with_open_gaps(project)
-    findings = [each for each in subjects if isinstance(each, Finding)]
+    findings = unfolded(each for each in subjects if isinstance(each, Finding))
     owners = {gap_owner(each, open_rules): each for each in subjects if isinstance(each, Undecided)}
     if None in owners:
         raise refusal("", f"this is neither a finding nor a gap, so it cannot be accepted: {owners[None].message}")
@@ -89,7 +90,7 @@ def accept(project: Project, subjects: Iterable[Finding | Undecided], reason: st
 
 def revoke(project: Project, findings: Iterable[Finding]) -> Project:
     """Drop the acceptances of these findings, and none that belongs to a look-alike among the other rules."""
-    findings = list(findings)
+    findings = unfolded(findings)
     others = {rule.id for rule in project.rules}.difference(*(finding.rules for finding in findings))
     held = acceptances_by_finding(project, findings).values()
     dropped = {each.finding for each in held if others.isdisjoint(each.finding.rules)}
@@ -97,7 +98,7 @@ def revoke(project: Project, findings: Iterable[Finding]) -> Project:
 
 
 def acceptance_states(project: Project, report: Report) -> dict[Acceptance, str]:
-    used = set(acceptances_by_finding(project, report.findings).values())
+    used = set(acceptances_by_finding(project, unfolded(report.findings)).values())
     return {
         each: "expired" if not in_force(each) else "in force" if each in used else "not in use"
         for each in project.accepted

@@ -8,6 +8,7 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.checks.common_causes import with_causes_folded
 from workbench.gate.acceptances import acceptances_by_finding, in_force
 from workbench.gate.finding_matching import (
     SAME_OR_RENAMED,
@@ -20,6 +21,7 @@ from workbench.gate.gaps import is_lasting
 from workbench.gate.identities import FOLDED, FindingIdentities, identities_by_position
 from workbench.model.expectations import KnownFinding, Standing
 from workbench.model.findings import KINDS, Finding
+from workbench.model.folding import unfolded
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -41,7 +43,7 @@ def mark_accepted_and_known(project: Project, report: Report, today: date | None
     """The report with its findings marked as accepted or known."""
     if not (project.baseline or project.accepted):
         return report
-    findings = list(report.findings)
+    findings = unfolded(report.findings)
     identities = FindingIdentities(project)
     lapsed = set()
     for position, acceptance in acceptances_by_finding(project, findings, identities).items():
@@ -51,12 +53,13 @@ def mark_accepted_and_known(project: Project, report: Report, today: date | None
             lapsed.add(position)
     for position in _compared(project.baseline or (), project, findings, identities)[0] - lapsed:
         findings[position] = replace(findings[position], known=True)
-    return replace(report, findings=tuple(findings))
+    return replace(report, findings=with_causes_folded(findings, project))
 
 
 def snapshot(project: Project, findings: Iterable[Finding]) -> tuple[KnownFinding, ...]:
     """The findings as baseline entries, sorted so that reordering the rules does not change the file."""
-    return tuple(sorted(map(FindingIdentities(project).known, findings), key=lambda each: (each.kind, each.rules)))
+    entries = map(FindingIdentities(project).known, unfolded(findings))
+    return tuple(sorted(entries, key=lambda each: (each.kind, each.rules)))
 
 
 def with_baseline(project: Project, report: Report) -> Project:
@@ -71,10 +74,13 @@ def with_baseline(project: Project, report: Report) -> Project:
 def since_baseline(project: Project, report: Report) -> FindingChanges:
     """Compare the report with the project's baseline. An error whose acceptance has ended is new."""
     change = changes_in(project.baseline or (), project, report)
-    held = acceptances_by_finding(project, change.known)
-    lapsed = {change.known[position] for position in held if change.known[position].blocks}
-    known = tuple(each for each in change.known if each not in lapsed)
-    return replace(change, new=change.new + tuple(each for each in change.known if each in lapsed), known=known)
+    known = unfolded(change.known)
+    lapsed = {known[position] for position in acceptances_by_finding(project, known) if known[position].blocks}
+    return replace(
+        change,
+        new=change.new + tuple(each for each in known if each in lapsed),
+        known=with_causes_folded((each for each in known if each not in lapsed), project),
+    )
 
 
 def was_blocking(known: KnownFinding) -> bool:
@@ -126,10 +132,11 @@ def require_complete(report: Report) -> None:
 
 
 def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> FindingChanges:
-    known, resolved = _compared(earlier, project, findings, FindingIdentities(project))
+    single = unfolded(findings)
+    known, resolved = _compared(earlier, project, single, FindingIdentities(project))
     return FindingChanges(
-        new=tuple(finding for position, finding in enumerate(findings) if position not in known),
-        known=tuple(finding for position, finding in enumerate(findings) if position in known),
+        new=with_causes_folded((each for position, each in enumerate(single) if position not in known), project),
+        known=with_causes_folded((each for position, each in enumerate(single) if position in known), project),
         resolved=resolved,
     )
 

@@ -1,4 +1,4 @@
-"""Folds the many findings of one kind on one variable into one."""
+"""Folds the many findings of one kind on one variable into one, and unfolds those of one cause."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,3 +26,8 @@ def with_rest_folded(findings: Iterable[Finding]) -> list[Finding]:
             rules = tuple(dict.fromkeys(rule for each in rest for rule in each.rules))
             kept.append(replace(worst, rules=rules, folded=True))
     return kept
+
+
+def unfolded(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings, with its parts in the place of each that has some."""
+    return [part for each in findings for part in each.parts or (each,)]

@@ -15,6 +15,7 @@ from workbench.ir.lower.expansion import expanded
 from workbench.language.plurals import counted
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
+from workbench.model.folding import unfolded
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
 from workbench.model.report import Report
@@ -41,7 +42,7 @@ async def verified_fixes(
     One that brings a new warning comes after the others.
     """
     by_id = {rule.id: rule for rule in project.authored}
-    if finding.folded or not all(each in by_id for each in finding.rules):
+    if finding.folded or finding.parts or not all(each in by_id for each in finding.rules):
         return []
     rules = [by_id[each] for each in finding.rules]
     proposals = [*automation_proposals(project, finding, rules), *rule_proposals(project, finding, rules)]
@@ -133,11 +134,12 @@ def _is_same(one: Finding, other: Finding) -> bool:
 
 
 def _warnings_only_in(report: Report, other: Report) -> list[Finding]:
-    known = set(map(_identity, other.findings))
-    return [each for each in report.findings if each.severity != "info" and _identity(each) not in known]
+    known = set(map(_identity, unfolded(other.findings)))
+    return [each for each in unfolded(report.findings) if each.severity != "info" and _identity(each) not in known]
 
 
 def _troubles(report: Report) -> set[object]:
+    report = replace(report, findings=tuple(unfolded(report.findings)))
     serious = (each for each in report.findings if each.severity == "error" or each.kind == "never_fires")
     # Which findings are listed and which are folded shifts with any edit, and a property may fail by another path.
     crowded = {(each.kind, each.variable) for each in report.findings if each.folded}

@@ -37,6 +37,7 @@ class _Finding(Struct, omit_defaults=True, gc=False):
     certain: bool = True
     unknowns: tuple[str, ...] = ()
     example: list[dict[str, Any]] | None = None
+    parts: list[object] | None = None
 
 
 def render(runs: Sequence[Run]) -> bytes:
@@ -80,6 +81,7 @@ def finding_json(finding: Finding, example: Trace | None = None) -> object:
         finding.certain,
         finding.unknowns,
         trace_json(example) if example else None,
+        list(map(finding_json, finding.parts)) or None,
     )
 
 

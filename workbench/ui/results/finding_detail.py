@@ -249,6 +249,7 @@ def _facts(entry: Entry, project: Project) -> list[str]:
         facts.append("Example: " + first_few([show_binding(*each) for each in finding.example.start]))
     if finding.folded:
         facts.append("Rules: " + rules(finding.rules))
+    facts += (each.explanation for each in finding.parts[1:])
     if finding.implicated and finding.blocks:
         facts.append("Also withholds: " + rules(finding.implicated))
     return [fact.strip() for fact in facts]

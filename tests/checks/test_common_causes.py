@@ -1,0 +1,77 @@
+"""Possible races that rest on one unknown call."""
+
+import asyncio
+from datetime import date
+
+import pytest
+from msgspec.structs import replace
+
+from tests.home_files import automation, call, event, imported
+from workbench.checks.verifier import Verifier
+from workbench.gate.acceptances import accept, acceptance_states, revoke
+from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
+
+UNTIL = date(2199, 1, 1)
+
+
+def home(*rooms, area="hall"):
+    """One automation switches an area off at each of these events, and one for each switches a lamp on."""
+    step = f"{{action: light.turn_off, target: {{area_id: {area}}}}}"
+    text = automation(event(list(rooms)), step, f"alias: {area}")
+    return text + "".join(automation(event(it), call("light.turn_on", f"light.{it}"), f"alias: {it}") for it in rooms)
+
+
+@pytest.fixture
+def verify(pool, tmp_path):
+    def run(text):
+        project = imported(text, tmp_path)
+        return project, asyncio.run(Verifier(pool).verify(project))
+
+    return run
+
+
+def errors(report):
+    return [each for each in report.findings if each.severity == "error"]
+
+
+def test_each_unknown_call_gets_one_finding(verify):
+    _, report = verify(home("a", "b", "c") + home("d", "e", area="yard"))
+    first, second = errors(report)
+    assert [first.rules, second.rules] == [("hall", "a", "b", "c"), ("yard", "d", "e")]
+    assert all(f"light.{each}" in first.message for each in "abc") and "the area hall" in first.message
+    assert (report.status, len(report.unverified), report.admitted) == ("unverified", 2, [])
+
+
+def test_its_example_replays(verify, pool):
+    project, report = verify(home("a", "b"))
+    assert asyncio.run(Verifier(pool).example(project, errors(report)[0])).steps
+
+
+def test_an_acceptance_covers_its_races_and_no_later_one(verify):
+    project, report = verify(home("a", "b", "c").replace("alias: c", "alias: c, initial_state: false"))
+    accepted = accept(project, errors(report), "The lamps are elsewhere", UNTIL)
+    assert mark_accepted_and_known(accepted, report).status == "clean"
+    assert set(acceptance_states(accepted, report).values()) == {"in force"}
+    assert not revoke(accepted, errors(report)).accepted
+    project, report = verify(home("a", "b", "c"))
+    marked = mark_accepted_and_known(replace(project, accepted=accepted.accepted), report)
+    assert marked.withheld == ["hall", "c"]
+
+
+def test_a_race_that_was_accepted_alone_stays_accepted(verify):
+    project, report = verify(home("a", "b", "c"))
+    accepted = accept(project, errors(report)[0].parts[:1], "The lamp is elsewhere", UNTIL)
+    marked = errors(mark_accepted_and_known(accepted, report))
+    assert [(each.rules, each.blocks) for each in marked] == [(("hall", "a"), False), (("hall", "b", "c"), True)]
+
+
+def test_a_baseline_tells_a_new_race_from_the_known_ones(verify):
+    project, report = verify(home("a", "b", "c").replace("alias: c", "alias: c, initial_state: false"))
+    baseline = with_baseline(project, report).baseline
+    project, report = verify(home("a", "b", "c"))
+    change = since_baseline(replace(project, baseline=baseline), report)
+    assert [[each.rules for each in some] for some in (change.new, change.known)] == [
+        [("hall", "c")],
+        [("hall", "a", "b")],
+    ]
+    assert not change.resolved
