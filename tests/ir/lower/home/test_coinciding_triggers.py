@@ -193,9 +193,13 @@ ASSUMED = {
         "A time that is read from an entity",
     ),
     "a sensor that may follow the date": (together(state("binary_sensor.office"), MIDNIGHT), "No sensor changes with"),
+    "a long script that waits": (
+        script(", ".join([RELAY_ON, "{delay: 5}"] * 20)) + automation(RELAY, OFF),
+        "Nobody starts these by hand: script.s",
+    ),
     "a script with an unknown call": (
         script("{action: light.turn_on, target: {area_id: hall}}") + automation(RELAY, OFF),
-        "Nobody starts by hand.*: script.s",
+        "Nobody starts these by hand: script.s",
     ),
     "a template with such a time": (
         together(template("{{ now().strftime('%H:%M') == states('sensor.alarm')[:5] }}"), SEVEN),
@@ -203,7 +207,7 @@ ASSUMED = {
     ),
     "a script that an automation calls": (
         SCRIPT + automation(MOTION, "{action: script.s}", when(IS_AWAY)) + automation(RELAY, OFF, when(IS_HOME)),
-        "Nobody starts by hand.*: script.s",
+        "Nobody starts these by hand: script.s",
     ),
 }
 

@@ -7,7 +7,7 @@ from workbench.ir.lower.home.companions import follows_date
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.wording import without_stand_ins
-from workbench.language.plurals import first_few
+from workbench.language.plurals import listing
 from workbench.model.events import At, Every, HomeTrigger, Trigger
 from workbench.model.expressions import HomeCondition, Unknown, walk
 from workbench.model.footprints import rule_expressions, triggers_of
@@ -34,18 +34,16 @@ def home_assumptions(
         sensors = [each for each in watched if domain_of(each) in _REPORTING and not world.readings.definition(each)]
         dated = [each for each in sensors if follows_date(each, world) or each in CLOCK_ENTITIES]
         if dated != sensors:
-            others = f" other than {first_few(dated)}" if dated else ""
+            others = f" other than {listing(dated)}" if dated else ""
             yield f"No sensor{others} changes with the date, at the stroke of midnight, unless its template says so."
     if any("unit_of_measurement" in each for rule in authored.authored for each in _settings_in(rule)):
         yield "A threshold is given in the unit that its entity reports in."
     if unstarted:
-        yield _naming(
-            "Nobody starts by hand a script or scene that the files call, or that has an unknown call", unstarted
-        )
+        yield _naming("Nobody starts these by hand", unstarted)
 
 
 def _naming(fact: str, names: Sequence[str]) -> str:
-    return f"{fact}: {without_stand_ins(first_few(list(dict.fromkeys(names))))}." if names else f"{fact}."
+    return f"{fact}: {without_stand_ins(listing(names))}." if names else f"{fact}."
 
 
 def _open_templates(rules: Sequence[Rule], watched: Sequence[str], world: World) -> Iterator[str]:

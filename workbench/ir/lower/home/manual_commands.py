@@ -8,7 +8,7 @@ from workbench.ir.lower.home.actions import EntityCommand
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.commands import TIMER_EVENTS, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY
-from workbench.ir.lower.home.frames import Unit, World
+from workbench.ir.lower.home.frames import EVERYTHING, Unit, World
 from workbench.ir.lower.home.links import Links
 from workbench.ir.lower.home.literals import BY_HAND, INTENT_SCRIPT, STATE, WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
@@ -18,6 +18,7 @@ from workbench.model.rules import Rule
 from workbench.model.steps import ActionCall, Raise, Step, Write
 
 _ANY_DATA = as_json({WHOLE: "{{ chosen_by_hand() }}"})
+_MOST_STEPS = 30  # Of a script that waits. A longer one would take the effort of the searches from the automations.
 _STARTS = {"scene": ActionCall("scene.turn_on"), INTENT_SCRIPT: ActionCall(f"{INTENT_SCRIPT}.start", data=_ANY_DATA)}
 _SERVICES = {key: service for service, key in TEMPLATE_ACTIONS.items()}
 
@@ -53,7 +54,8 @@ def manual_starts(world: World, trial: World) -> tuple[list[Rule], list[str]]:
         is_open = bool(unit.gaps or unit.unknowns)
         is_called = name in called or (domain_of(name) != INTENT_SCRIPT and world.callers.get(name))
         if is_open or _meets(links, unit, watched, world):
-            if is_open or is_called:
+            is_long = EVERYTHING in unit.changed and unit.steps > _MOST_STEPS
+            if is_open or is_called or is_long:
                 unstarted.append(name)
             else:
                 rules.append(rule)
