@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
-from tests.home_files import automation, call, event, imported
+from tests.home_files import OFF, ON, automation, call, event, imported, state
 from workbench.checks.verifier import Verifier
 from workbench.gate.acceptances import accept, acceptance_states, revoke
 from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
@@ -40,6 +40,12 @@ def test_each_unknown_call_gets_one_finding(verify):
     assert [first.rules, second.rules] == [("hall", "a", "b", "c"), ("yard", "d", "e")]
     assert all(f"light.{each}" in first.message for each in "abc") and "the area hall" in first.message
     assert (report.status, len(report.unverified), report.admitted) == ("unverified", 2, [])
+
+
+def test_so_does_a_call_whose_outcome_is_unknown(verify):
+    steps = f"{call('homeassistant.update_entity', 'switch.a')}, {ON}"
+    text = "".join(automation(event(each), steps) for each in "ab") + automation(state("switch.a"), OFF)
+    assert [len(each.parts) for each in errors(verify(text)[1])] == [2]
 
 
 def test_its_example_replays(verify, pool):

@@ -13,7 +13,7 @@ from workbench.language.plurals import listing
 from workbench.language.printing import in_sentence, show_variable
 from workbench.model.findings import Finding
 from workbench.model.folding import unfolded
-from workbench.model.home import is_guess
+from workbench.model.home import is_of_a_call
 from workbench.model.project import Project
 
 
@@ -32,7 +32,7 @@ def with_causes_folded(findings: Iterable[Finding], project: Project) -> tuple[F
 
 def _groups(findings: dict[int, Finding]) -> Iterator[tuple[str, list[int]]]:
     """Each unknown with the positions of its findings. One that several would take goes to the commonest."""
-    while counts := Counter(text for each in findings.values() for text in each.unknowns if is_guess(text)):
+    while counts := Counter(text for each in findings.values() for text in each.unknowns if is_of_a_call(text)):
         ((unknown, count),) = counts.most_common(1)
         if count < 2:
             return

@@ -37,6 +37,11 @@ def is_reach(unknown: str) -> bool:
     return unknown.startswith(("which entities ", "what is in ", "the topic of ", "who hears "))
 
 
+def is_of_a_call(unknown: str) -> bool:
+    """Whether the unknown is what one call reaches, or what it does there."""
+    return is_reach(unknown) or is_guess(unknown) or (unknown.startswith("what ") and " does to " in unknown)
+
+
 def is_guess(unknown: str) -> bool:
     """Whether the unknown is which entities a target or a scene holds. A warning that rests on one is noise."""
     return unknown.startswith(("which entit", "what is in "))

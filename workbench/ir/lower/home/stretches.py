@@ -1,5 +1,6 @@
 """The stretches of a run between its waits, and which of them can fall on one instant, as far as the text tells."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -57,7 +58,8 @@ class Stretches:
         self._listeners: dict[Hashable, list[tuple[Trigger, Stretch]]] = defaultdict(list)
         for rule in rules:
             rest = self._rests[rule.id] = Stretch(rule, None)
-            starts = self._starts[rule.id] = [self._start(rule, each, rest) for each in rule.on]
+            by_id = {name: self._start(rule, name, rest) for name in dict.fromkeys(each.id for each in rule.on)}
+            starts = self._starts[rule.id] = [dataclasses.replace(by_id[each.id], trigger=each) for each in rule.on]
             for position, trigger in enumerate(triggers_of(rule)):
                 for subject in _subjects(trigger):
                     self._listeners[subject].append((trigger, starts[position] if position < len(starts) else rest))
@@ -81,15 +83,16 @@ class Stretches:
                 return [*own, *(Write(var, Unknown("")) for var in reached)]
         return [step] if isinstance(step, Raise) or (isinstance(step, Stop) and step.rule) else []
 
-    def _start(self, rule: Rule, trigger: Trigger, rest: Stretch) -> Stretch:
-        start, known = Stretch(rule, trigger), {TRIGGER_ID: constant(trigger.id)}
+    def _start(self, rule: Rule, trigger_id: str, rest: Stretch) -> Stretch:
+        """The first stretch of a run for a trigger with this id. What comes after a wait is added to `rest`."""
+        start, known = Stretch(rule, None), {TRIGGER_ID: constant(trigger_id)}
 
         def visit(steps: Sequence[Step], within: set[Stretch]) -> set[Stretch]:
             for step in steps:
                 if is_pause(step):
                     start.waits, within = True, {rest}
                 elif isinstance(step, Branch | While):
-                    test = substituted(step.condition, known)
+                    test = substituted(step.condition, known) if trigger_id else step.condition
                     arms = (step.then, step.otherwise if isinstance(step, Branch) else ())
                     taken = (arm for arm, never in zip(arms, (FALSE, TRUE), strict=True) if test != never)
                     if isinstance(step, While):
