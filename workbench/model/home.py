@@ -29,11 +29,17 @@ class Home(Struct, frozen=True):
     blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
     macros: dict[str, str] = {}  # The text of each file in `custom_templates` that is in use, by its name there.
     is_expanded: bool = False  # Its calls and templates have been given their meaning, and its scripts are gone.
+    assumptions: tuple[str, ...] = ()  # What its expansion takes for granted, each as a sentence.
 
 
 def is_reach(unknown: str) -> bool:
     """Whether the unknown is which entities or listeners a call reaches."""
     return unknown.startswith(("which entities ", "what is in ", "the topic of ", "who hears "))
+
+
+def is_of_a_call(unknown: str) -> bool:
+    """Whether the unknown is what one call reaches, or what it does there."""
+    return is_reach(unknown) or is_guess(unknown) or (unknown.startswith("what ") and " does to " in unknown)
 
 
 def is_guess(unknown: str) -> bool:
