@@ -1,4 +1,4 @@
-"""Possible races that rest on one unknown call."""
+"""Findings about a home that have one cause."""
 
 import asyncio
 from datetime import date
@@ -46,6 +46,31 @@ def test_so_does_a_call_whose_outcome_is_unknown(verify):
     steps = f"{call('homeassistant.update_entity', 'switch.a')}, {ON}"
     text = "".join(automation(event(each), steps) for each in "ab") + automation(state("switch.a"), OFF)
     assert [len(each.parts) for each in errors(verify(text)[1])] == [2]
+
+
+def test_the_races_with_one_follower_are_one_finding(verify, pool):
+    leaders = "".join(automation(event(it), call("light.turn_on", "light.x"), f"alias: {it}") for it in "ab")
+    off = call("light.turn_off", "light.x")
+    project, report = verify(leaders + automation(state("light.x"), off, "alias: guard"))
+    (found,) = errors(report)
+    assert (found.rules, found.certain, report.admitted) == (("a", "guard", "b"), True, [])
+    assert asyncio.run(Verifier(pool).example(project, found)).steps
+    assert len(errors(verify(leaders + automation(event(["a", "b"]), off))[1])) == 2
+
+
+def test_the_warnings_of_one_blueprint_are_one_finding(verify, tmp_path):
+    (folder := tmp_path / "blueprints" / "automation").mkdir(parents=True)
+    (folder / "timed.yaml").write_text(
+        "blueprint: {input: {lamp: null}}\ntriggers: {trigger: event, event_type: motion}\n"
+        "actions: [{action: light.turn_on, entity_id: !input lamp}, {delay: 60}, "
+        "{action: light.turn_off, entity_id: !input lamp}]"
+    )
+    text = "".join(
+        f"- {{id: {it}, use_blueprint: {{path: timed.yaml, input: {{lamp: light.{it}}}}}}}\n" for it in "abc"
+    )
+    (found,) = (each for each in verify(text)[1].findings if each.severity == "warning")
+    assert (found.kind, found.rules) == ("stale_override", ("a", "b", "c"))
+    assert all(f"light.{each}" in found.message for each in "abc") and "timed.yaml" in found.message
 
 
 def test_its_example_replays(verify, pool):

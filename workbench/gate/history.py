@@ -21,6 +21,7 @@ from workbench.gate.json_encoding import to_json
 from workbench.gate.receipts import Receipt
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding, FindingKind, Severity
+from workbench.model.folding import unfolded
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -70,7 +71,7 @@ class History:
         return self._path or default_path()
 
     def record(self, receipt: Receipt, stored: StoredInput | None, findings: Iterable[Finding]) -> None:
-        rows = list(map(attrgetter(*_StoredFinding.__struct_fields__), findings))
+        rows = list(map(attrgetter(*_StoredFinding.__struct_fields__), unfolded(findings)))
         packed = zlib.compress(to_json(rows), 1)
         with connect(self.path) as connection:
             if stored:

@@ -131,6 +131,7 @@ class Finding(Struct, frozen=True, gc=False):
     certain: bool = True  # False if it needs some outcome of what is not understood. It is then called possible.
     unknowns: tuple[str, ...] = ()  # What a possible finding depends on, each as a short phrase or a quoted text.
     cause: Cause | None = None  # Why something is left on.
+    is_relayed: bool = False  # Of a race: its first rule can set off its second, and not the other way round.
     parts: "tuple[Finding, ...]" = ()  # The findings of one cause that it stands for. Its example is of the first.
 
     @property

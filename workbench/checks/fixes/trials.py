@@ -39,10 +39,11 @@ async def verified_fixes(
 
     A fix removes the finding, brings no new error, leaves nothing more undecided and silences no rule.
 
-    One that brings a new warning comes after the others.
+    One that brings a new warning comes after the others. Of several findings with one cause, it is for the first.
     """
     by_id = {rule.id: rule for rule in project.authored}
-    if finding.folded or finding.parts or not all(each in by_id for each in finding.rules):
+    finding = unfolded([finding])[0]
+    if finding.folded or not all(each in by_id for each in finding.rules):
         return []
     rules = [by_id[each] for each in finding.rules]
     proposals = [*automation_proposals(project, finding, rules), *rule_proposals(project, finding, rules)]
@@ -53,7 +54,7 @@ async def verified_fixes(
     async def tried(version: Project) -> Report:
         report = await verify(version, _TRIAL_S)
         raise_if_cancelled()
-        return report
+        return replace(report, findings=tuple(unfolded(report.findings)))
 
     passed: list[
         tuple[Proposal, list[Finding], int]

@@ -208,7 +208,7 @@ class Refinement:
             self.effort += model.evaluator.effort
             if symbolic and self._shortfalls > shortfalls:
                 self._paused[key] = model, symbolic
-        if symbolic and precision.control and self.open and self._shortfalls == shortfalls:
+        if symbolic and precision.control and self._shortfalls == shortfalls and found.keys() & self.open.keys():
             self._was_short = self._is_misled = True  # Listing finds the shortest path, which may replay.
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False

@@ -62,6 +62,7 @@ class Ledger:
         variable: Var | None = None,
         shown: Shown | None = None,
         severity: Severity | None = None,
+        is_relayed: bool = False,
     ) -> None:
         is_advice = kind == "redundant" and (kind, "error") not in self.system.project.settings.severities
         if is_advice and shown and any(map(is_guess, shown.unknowns)):
@@ -78,6 +79,7 @@ class Ledger:
             tuple(each for each in parties if each.kind != "rule"),
             certain=not (shown and shown.unknowns),
             unknowns=tuple(dict.fromkeys(map(shortened, shown.unknowns))) if shown else (),
+            is_relayed=is_relayed and len(rules) == 2,
         )
         self._groups[kind, variable].append(finding)
         named, grade = self._named[kind, variable], _grade(finding.severity, finding.certain)

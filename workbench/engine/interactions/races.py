@@ -198,7 +198,8 @@ class Races:
     def _report(self, fault: Fault, shown: Shown, contest: Contest) -> None:
         ledger, variable = self._ledger, fault.variable
         assert variable is not None
-        if self._is_reversed(fault, contest):
+        leader = self._leader(fault, contest)
+        if (leader or self._first_in_project(fault)) != fault.parties[0]:
             fault, shown = (
                 fault._replace(parties=fault.parties[::-1]),
                 Shown(shown.example, shown.values[::-1], shown.unknowns),
@@ -227,12 +228,9 @@ class Races:
         # To accept the finding is to accept these too.
         if further := self._further_things(fault) if fault.manner != "toggles" else []:
             told += f" They may also disagree on {first_few(further, _MOST_NAMED)}."
-        if is_arbitrated(self._system, fault):
-            ledger.add(
-                self._kind(fault), f"{when}, {told} Priority settles it.", fault.parties, variable, shown, "info"
-            )
-        else:
-            ledger.add(self._kind(fault), f"{when}, {told}", fault.parties, variable, shown)
+        severity: Severity | None = "info" if is_arbitrated(self._system, fault) else None
+        message = f"{when}, {told}{' Priority settles it.' if severity else ''}"
+        ledger.add(self._kind(fault), message, fault.parties, variable, shown, severity, is_relayed=bool(leader))
 
     def _further_things(self, fault: Fault) -> list[str]:
         """The other entities and variables that the finding stands for."""
@@ -246,19 +244,18 @@ class Races:
         names = dict.fromkeys(name(var) for var in contested if not (is_stand_in(var.owner) or is_argument(var)))
         return [each for each in names if each != name(fault.variable)]
 
-    def _is_reversed(self, fault: Fault, contest: Contest) -> bool:
-        """Whether the parties must be swapped to name the cause first, or else the one that the project has first."""
+    def _leader(self, fault: Fault, contest: Contest) -> Ref | None:
+        """The party whose write can set off the other's, if only one can."""
         graph = self._system.graph
         ours, theirs = ([each for each in contest.writers if each.party == party] for party in fault.parties)
-        if not (ours and theirs):
-            return False
         leads, follows = (
             not graph.downstream(one).keys().isdisjoint(other) for one, other in ((ours, theirs), (theirs, ours))
         )
-        if leads != follows:
-            return follows
+        return fault.parties[follows] if leads != follows else None
+
+    def _first_in_project(self, fault: Fault) -> Ref:
         order = self._system.order
-        return order.get(fault.parties[0].id, len(order)) > order.get(fault.parties[1].id, len(order))
+        return min(fault.parties, key=lambda party: order.get(party.id, len(order)))
 
 
 def rules_of(actions: Iterable[Action]) -> list[str]:

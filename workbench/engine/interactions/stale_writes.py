@@ -298,9 +298,9 @@ def _repeating(system: System, sleeper: str) -> Iterator[str]:
     starters = {
         each.rule for action in graph.by_rule[sleeper] if action.kind == "start" for each in graph.predecessors(action)
     }
-    released = {
-        each.rule for each in graph.downstream(waits_of(system, sleeper), at_once=True) if each.kind == "resume"
-    }
+    resumed = (each for each in graph.downstream(waits_of(system, sleeper), at_once=True) if each.kind == "resume")
+    # A run that only goes on after a turn has not waited for the sleeper.
+    released = {each.rule for each in resumed if any(waker.rule != each.rule for waker in graph.predecessors(each))}
     callers = (
         [system.rules[each] for each in sorted(starters & released - {sleeper, ""})] if rule.mode == "restart" else []
     )

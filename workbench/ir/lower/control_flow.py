@@ -8,6 +8,7 @@ from workbench.ir.lower.calendar import with_phase_tests
 from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_unknowns
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
+from workbench.ir.run_paths import has_one_round
 from workbench.language.printing import show_event
 from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
 from workbench.model.expressions import Arithmetic, Expr, Var, all_of, conjuncts, variables_in
@@ -52,6 +53,7 @@ class LoopPoint(NamedTuple):
     point: int
     condition: Expr
     then: "tuple[Node, ...]"
+    has_one_round: bool
 
 
 class WaitPoint(NamedTuple):
@@ -126,7 +128,9 @@ class ControlFlow:
             elif isinstance(step, While):
                 point = self._count = self._count + 1
                 test = self.condition(step.condition)
-                nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point))))
+                nodes.append(
+                    loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point)), has_one_round(step))
+                )
                 self.points.append(loop)
             elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
                 self._count += 1

@@ -191,7 +191,7 @@ class Automation:
     def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
         point, rest = node.point, self.flow.rests[node.point]
         if isinstance(node, LoopPoint):
-            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if _has_one_round(node, self.flow) else rest))
+            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if node.has_one_round else rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
@@ -358,14 +358,6 @@ def _timing(wait: WaitPoint, timer: str) -> list[PlainStep]:
     step = wait.step
     is_timed = step.timeout is not None or step.unknown
     return [TimerStarted(timer, None if step.unknown else step.timeout)] if is_timed else []
-
-
-def _has_one_round(loop: LoopPoint, flow: ControlFlow) -> bool:
-    """Whether its body only falsifies its own test, on a variable of the run. It then closes no cycle of tasks."""
-    match loop.then:
-        case (BasicBlock([Write(target, Value() as value)]), RoundEnd()) if target in flow.locals.values():
-            return substituted(loop.condition, {target: value}) == FALSE
-    return False
 
 
 def _waiting(wait: WaitPoint) -> str:

@@ -7,6 +7,9 @@ from msgspec.structs import replace
 
 from tests.home_files import BUTTON, OFF, ON, automation, call, event, imported, state, verified, when
 from workbench.checks.verifier import Verifier
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.loops import Loops
 from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import parse_property
 from workbench.model.steps import While, flatten
@@ -116,3 +119,23 @@ def test_a_run_that_its_own_write_restarts_breaks_a_property(pool, tmp_path):
         project = imported(automation(triggers, steps, f"mode: {mode}"), tmp_path)
         statuses.append(asyncio.run(Verifier(pool).verify(replace(project, properties=(claim,)))).properties[0].status)
     assert statuses == ["violated", "holds"]
+
+
+def test_the_turns_of_a_queued_automation_are_no_loop_to_search(tmp_path):
+    steps = ", ".join([RELAY_ON, UP, DOWN])
+    text = home([], automation(event("go"), steps, "mode: queued"), automation(RELAY, only_if(IS_UP, ON)))
+    project = expanded(imported(text, tmp_path))
+    assert any(isinstance(each, While) for each in flatten(project.rules[1].then))
+    assert not Loops(Ledger(System(project), 60)).cores
+
+
+def test_a_run_that_goes_on_after_a_turn_has_not_waited_for_a_timer(pool, tmp_path):
+    triggers = ", ".join(
+        f"{{trigger: event, event_type: timer.{each}, event_data: {{entity_id: timer.t}}, id: {each}}}"
+        for each in ("started", "finished")
+    )
+    ending = f"{call('switch.turn_off', 'switch.a')}, {call('timer.cancel', 'timer.t')}"
+    steps = f"{{if: [{{condition: trigger, id: started}}], then: [{RELAY_ON}, {{delay: 1}}], else: [{ending}]}}"
+    onlooker = automation(state("switch.a", "to: 'off'"), only_if(holds("timer.t", "active"), ON))
+    text = f"timer: {{t: {{duration: 600}}}}\nautomation:\n{automation(triggers, steps)}{onlooker}"
+    assert "stale_override" not in [each.kind for each in verified(text, pool, tmp_path).findings]

@@ -117,10 +117,7 @@ class AutomationExpansion:
         Its own runs count towards its mode together with those that `automation.trigger` makes.
         """
         rule, world = self._rule, self._world
-        is_called = any(
-            each.action == "automation.trigger" and rule.entity in each.entities for each in world.entities.calls
-        )
-        if not is_called or rule.mode not in ("single", "queued"):
+        if rule.entity not in world.entities.triggered or rule.mode not in ("single", "queued"):
             return world.sequence(rule.then, frame)
         frame.level = frame.script = frame.bottom = level = ScriptCall(frame, rule, rule.entity, frame.level)
         world.callers[rule.entity].append(rule.id)

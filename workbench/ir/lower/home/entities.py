@@ -67,6 +67,7 @@ class Entities:
         self.follows_failures = bool(project.properties)
         steps = (step for rule in (*project.rules, *project.home.scripts) for step in flatten(rule.then))
         self.calls = [each for each in steps if isinstance(each, ActionCall)]
+        self.triggered = {name for each in self.calls if each.action == "automation.trigger" for name in each.entities}
         self._open_ended = {
             name for each in self.calls if each.action.endswith(".set_options") for name in each.entities
         }

@@ -37,8 +37,8 @@ def manual_commands(world: World) -> Iterator[Rule]:
 def manual_starts(world: World, trial: World) -> tuple[list[Rule], list[str]]:
     """The rules that start scripts, intent scripts and scenes by hand, and the names of those that get none.
 
-    Each is first expanded in `trial`, and counts only if its run can meet an automation. One that the files call is
-    mostly a part of its callers, and a start with any data would only repeat their findings or make false ones.
+    One that the files call is mostly a part of its callers, and a start with any data would only repeat their findings
+    or make false ones. Any other is first expanded in `trial`, and counts only if its run can meet an automation.
     """
     called = {name for each in world.entities.calls for name in (each.action, *each.entities)}
     others = (name for name in world.entities.home.entities if domain_of(name) in _STARTS)
@@ -46,16 +46,18 @@ def manual_starts(world: World, trial: World) -> tuple[list[Rule], list[str]]:
     watched.update(*map(world.readings.sources_of, list(watched)))
     rules, unstarted = [], []
     for name in (*world.scripts, *others):
+        if name in called or (domain_of(name) != INTENT_SCRIPT and world.callers.get(name)):
+            unstarted += [] if name in world.scripts and world.is_inert(world.scripts[name]) else [name]
+            continue
         start = _STARTS.get(domain_of(name))
         call = replace(start, entities=(name,)) if start else ActionCall(name, data=_ANY_DATA)
         rule = _by_hand(name, "start", call)
         links = trial.links = Links()
         unit = AutomationExpansion(rule, trial).unit
         is_open = bool(unit.gaps or unit.unknowns)
-        is_called = name in called or (domain_of(name) != INTENT_SCRIPT and world.callers.get(name))
         if is_open or _meets(links, unit, watched, world):
             is_long = EVERYTHING in unit.changed and unit.steps > _MOST_STEPS
-            if is_open or is_called or is_long:
+            if is_open or is_long:
                 unstarted.append(name)
             else:
                 rules.append(rule)

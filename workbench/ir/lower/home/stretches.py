@@ -2,9 +2,9 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TypeGuard
 
 from msgspec.structs import replace
@@ -64,12 +64,13 @@ class Stretches:
                 for subject in _subjects(trigger):
                     self._listeners[subject].append((trigger, starts[position] if position < len(starts) else rest))
         self._hearing = cache(self._listeners_of)
+        self._at_once, self._ever = cache(self._woken_at_once), cache(self._woken_ever)
         self.woken_by = cache(self._woken_by)
 
     def beside(self, rule: Rule, *, after_wait: bool) -> set[Stretch]:
         """The stretches of other rules that can be due when a run of this one starts, or goes on after a wait."""
         own = [self._rests[rule.id]] if after_wait else self._starts[rule.id]
-        instants = (each for each in self._instants if not each.isdisjoint(own))
+        instants = {instant for each in own for instant in self._instants_with.get(each, ())}
         return {each for each in set[Stretch]().union(*instants) if each.rule.id != rule.id}
 
     def deeds_of(self, step: Step) -> list[Step]:
@@ -115,18 +116,25 @@ class Stretches:
         subject = deed.target.owner if isinstance(deed, Write) else deed.event if isinstance(deed, Raise) else None
         return [pair for pair in self._listeners.get(subject, ()) if _may_fire(pair[0], deed)]
 
-    def _at_once(self, stretch: Stretch) -> Iterator[Stretch]:
-        return (each for deed in stretch.deeds for trigger, each in self._hearing(deed) if not _is_held(trigger))
+    def _woken_at_once(self, stretch: Stretch) -> set[Stretch]:
+        return {each for deed in stretch.deeds for trigger, each in self._hearing(deed) if not _is_held(trigger)}
 
-    def _ever(self, stretch: Stretch) -> Iterator[Stretch]:
-        yield from (each for deed in stretch.deeds for _, each in self._hearing(deed))
-        yield from [self._rests[stretch.rule.id]] if stretch.waits else ()
+    def _woken_ever(self, stretch: Stretch) -> set[Stretch]:
+        heard = {each for deed in stretch.deeds for _, each in self._hearing(deed)}
+        return heard | {self._rests[stretch.rule.id]} if stretch.waits else heard
 
     def _woken_by(self, deed: Step) -> set[Stretch]:
         """The stretches that can follow from the deed at once, directly or not."""
         return _closure((each for trigger, each in self._hearing(deed) if not _is_held(trigger)), self._at_once)
 
     @cached_property
+    def _instants_with(self) -> dict[Stretch, list[frozenset[Stretch]]]:
+        found = defaultdict(list)
+        for instant in self._instants():
+            for each in instant:
+                found[each].append(instant)
+        return found
+
     def _instants(self) -> set[frozenset[Stretch]]:
         """For each outside event, all that can run at once, and all that can run when some wait ends after it."""
         found = set()
@@ -147,7 +155,8 @@ def is_pause(step: Step) -> bool:
     return isinstance(step, Await) or (isinstance(step, Delay) and step.seconds > 0)
 
 
-def tested_in(expression: Expr) -> set[Var]:
+@lru_cache(maxsize=10_000)  # Scripts are written out at each call, so most tests come many times.
+def tested_in(expression: Expr) -> frozenset[Var]:
     """The variables that it reads and that other runs can change. None makes a device unavailable."""
     read: Counter[Var] = Counter()
     for node in walk(expression):
@@ -156,25 +165,25 @@ def tested_in(expression: Expr) -> set[Var]:
         elif isinstance(node, Compare) and isinstance(node.left, Var) and node.right == UNAVAILABLE:
             read[node.left] -= 1
     shared = (var for var in +read if var.scope != "local" and not is_run_local(var))
-    return {var for var in shared if var.name not in _OF_COMMANDS}
+    return frozenset(var for var in shared if var.name not in _OF_COMMANDS)
 
 
-def read_by(step: Step) -> set[Var]:
+def read_by(step: Step) -> frozenset[Var]:
     """What a step reads, with all the steps inside it."""
     match step:
         case Write(_, value):
             return tested_in(value)
         case Raise(_, data):
-            return {var for _, value in data for var in tested_in(value)}
-    own = tested_in(step.condition) if isinstance(step, Branch | While) else set()
+            return frozenset(var for _, value in data for var in tested_in(value))
+    own = tested_in(step.condition) if isinstance(step, Branch | While) else frozenset()
     return own.union(*(read_by(each) for block in blocks_of(step) for each in block))
 
 
-def _closure(first: Iterable[Stretch], following: Callable[[Stretch], Iterable[Stretch]]) -> set[Stretch]:
+def _closure(first: Iterable[Stretch], following: Callable[[Stretch], set[Stretch]]) -> set[Stretch]:
     found = set(first)
     pending = list(found)
     while pending:
-        fresh = set(following(pending.pop())) - found
+        fresh = following(pending.pop()) - found
         found |= fresh
         pending += fresh
     return found

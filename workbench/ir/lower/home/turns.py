@@ -77,7 +77,7 @@ class _Turns:
         self._woken_by = cache(lambda deed: self._others(stretches.woken_by(deed)))
 
     def steps(self) -> tuple[Step, ...]:
-        return self._block(self._rule.then, self._fresh(False)._replace(read=frozenset(tested_in(self._rule.when))))[0]
+        return self._block(self._rule.then, self._fresh(False)._replace(read=tested_in(self._rule.when)))[0]
 
     def _beginning(self, after_wait: bool) -> _Progress:
         beside = self._stretches.beside(self._rule, after_wait=after_wait)
@@ -119,7 +119,7 @@ class _Turns:
             turned += (*turn, *call)
         return tuple(turned), progress
 
-    def _passing(self, reads: set[Var], deeds: list[Step], before: _Progress) -> tuple[tuple[Step, ...], _Progress]:
+    def _passing(self, reads: Set[Var], deeds: list[Step], before: _Progress) -> tuple[tuple[Step, ...], _Progress]:
         """The turn, if one is needed before a step that reads and does this, and the progress after the step."""
         if not (reads or deeds):
             return (), before
@@ -138,7 +138,7 @@ class _Turns:
         )
 
 
-def _is_seen_halfway(before: _Progress, reads: set[Var], writes: set[Write]) -> bool:
+def _is_seen_halfway(before: _Progress, reads: Set[Var], writes: set[Write]) -> bool:
     """Whether it matters if another rule runs just before a step that reads and writes this."""
     targets = {each.target for each in writes}
     taken_back = {each.target for each in before.written - writes if each.target.scope == "thing"} & targets
@@ -151,7 +151,7 @@ def _is_seen_halfway(before: _Progress, reads: set[Var], writes: set[Write]) -> 
     )
 
 
-def _fits_between(before: _Progress, reads: set[Var], targets: set[Var]) -> bool:
+def _fits_between(before: _Progress, reads: Set[Var], targets: set[Var]) -> bool:
     """Whether some rival can be moved neither past such a step nor back past the earlier ones."""
     rivals = [each for each in before.rivals if _interferes(each, reads, targets)] if reads or targets else []
     if not rivals:
