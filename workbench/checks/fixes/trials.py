@@ -135,12 +135,11 @@ def _is_same(one: Finding, other: Finding) -> bool:
 
 
 def _warnings_only_in(report: Report, other: Report) -> list[Finding]:
-    known = set(map(_identity, unfolded(other.findings)))
-    return [each for each in unfolded(report.findings) if each.severity != "info" and _identity(each) not in known]
+    known = set(map(_identity, other.findings))
+    return [each for each in report.findings if each.severity != "info" and _identity(each) not in known]
 
 
 def _troubles(report: Report) -> set[object]:
-    report = replace(report, findings=tuple(unfolded(report.findings)))
     serious = (each for each in report.findings if each.severity == "error" or each.kind == "never_fires")
     # Which findings are listed and which are folded shifts with any edit, and a property may fail by another path.
     crowded = {(each.kind, each.variable) for each in report.findings if each.folded}

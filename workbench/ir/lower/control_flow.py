@@ -2,8 +2,10 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
+from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.calendar import with_phase_tests
 from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_unknowns
 from workbench.ir.lower.symbols import Symbols
@@ -11,7 +13,7 @@ from workbench.ir.observations import Did
 from workbench.ir.run_paths import has_one_round
 from workbench.language.printing import show_event
 from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
-from workbench.model.expressions import Arithmetic, Expr, Var, all_of, conjuncts, variables_in
+from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, conjuncts, variables_in
 from workbench.model.footprints import writes
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
@@ -53,7 +55,7 @@ class LoopPoint(NamedTuple):
     point: int
     condition: Expr
     then: "tuple[Node, ...]"
-    has_one_round: bool
+    is_turn: bool  # It has exactly one round.
 
 
 class WaitPoint(NamedTuple):
@@ -120,17 +122,17 @@ class ControlFlow:
 
     def _nodes(self, steps: Sequence[Step]) -> tuple[Node, ...]:
         nodes: list[Node] = []
-        for step in steps:
+        for previous, step in pairwise((None, *steps)):
             if isinstance(step, Branch) and not step.toggled:
                 nodes.append(
                     Fork(self.condition(step.condition), self._nodes(step.then), self._nodes(step.otherwise), step)
                 )
             elif isinstance(step, While):
                 point = self._count = self._count + 1
-                test = self.condition(step.condition)
-                nodes.append(
-                    loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point)), has_one_round(step))
-                )
+                # As a loop, a turn would have all that follows it written out twice.
+                is_turn = has_one_round(step) and _is_entered(step, previous)
+                test = TRUE if is_turn else self.condition(step.condition)
+                nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point)), is_turn))
                 self.points.append(loop)
             elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
                 self._count += 1
@@ -163,6 +165,13 @@ class ControlFlow:
             read = [*variables_of(steps, targets=False), *(var for _, value in data for var in variables_in(value))]
             reads = frozenset(self.locals.values()).intersection(read)
         return BasicBlock(steps, reads, isinstance(step, Atomic), step.toggled if isinstance(step, Branch) else None)
+
+
+def _is_entered(loop: While, previous: Step | None) -> bool:
+    """Whether the step before the loop makes its test true."""
+    if not (isinstance(previous, Write) and isinstance(previous.value, Value)):
+        return False
+    return substituted(loop.condition, {previous.target: previous.value}) == TRUE
 
 
 def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:

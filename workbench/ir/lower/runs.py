@@ -191,7 +191,7 @@ class Automation:
     def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
         point, rest = node.point, self.flow.rests[node.point]
         if isinstance(node, LoopPoint):
-            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if node.has_one_round else rest))
+            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if node.is_turn else rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
