@@ -15,6 +15,7 @@ from workbench.engine.abstraction.system import System
 from workbench.ir.constant_folding import substituted
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
+from workbench.ir.observations import RunChanged
 from workbench.ir.outlines import TOP, CommandOutline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import FALSE, And, Compare, Expr, Not, Or, Value, Var, variables_in
@@ -39,6 +40,7 @@ class Recurrence:
         self._unsupported: list[tuple[Signal, Callable[[], Signal]]] = []
         self._equalities: dict[Var, list[Signal]] = defaultdict(list)
         self._block = cache(self._entry_of)
+        self._resumed_by = cache(self._later_tasks_of)
         self._moves = cache(self._keeps_changing)
         self._can_be = cache(self._keeps_coming_out)
 
@@ -130,7 +132,29 @@ class Recurrence:
             writes = (outline.steps[each] for each in sites if outline.block_of(each) in blocks)
             values = (each.value for each in writes if isinstance(each, Write) and _is_exact(each.value))
             needs += [self._can_be(Compare("==", var, each), True) for each in values]
+        if onward := self._written_onward(action, (branch, is_otherwise)):
+            tested = {var for each, _ in blocks if each != TOP for var in variables_in(self._test_at(outline, each))}
+            needs += [self._can_be(Compare("==", it.target, it.value), True) for it in onward if it.target in tested]
         return self._circuit.all_of(needs)
+
+    def _written_onward(self, action: Action, block: tuple[int, bool]) -> list[Write]:
+        """The constants that a run is sure to write after a turn which it gives in that block."""
+        outline, writes = self._outline(action), []
+        for task in self._resumed_by(action):
+            if any(outline.block_of(each) == block for each in outline.sites["starts", task.name]):
+                writes += (each for each in task.command.steps if isinstance(each, Write) and _is_exact(each.value))
+                writes += self._written_onward(task, (TOP, False))
+        return writes
+
+    def _later_tasks_of(self, action: Action) -> list[Action]:
+        """The tasks in which its own run goes on at once, at a later point, if nothing that recurs can cancel that."""
+        graph, key = self._graph, ("runs", action.rule)
+        own = (each for each, _ in graph.onward(action) if each.kind == "resume" and each.rule == action.rule)
+        if not (later := [each for each in own if graph.position[each] > graph.position[action]]):
+            return []
+        outlines = (self._outline(each) for each in graph.providers[key] if each in self._endless)
+        cancelled = RunChanged(action.rule, "cancelled")
+        return [] if any(each.steps[at] == cancelled for each in outlines for at in each.sites[key]) else later
 
     def _test_at(self, outline: CommandOutline, branch: int) -> Expr:
         """The branch's condition, with each temporary that holds a copy replaced by its source."""

@@ -139,3 +139,14 @@ def test_a_run_that_goes_on_after_a_turn_has_not_waited_for_a_timer(pool, tmp_pa
     onlooker = automation(state("switch.a", "to: 'off'"), only_if(holds("timer.t", "active"), ON))
     text = f"timer: {{t: {{duration: 600}}}}\nautomation:\n{automation(triggers, steps)}{onlooker}"
     assert "stale_override" not in [each.kind for each in verified(text, pool, tmp_path).findings]
+
+
+@pytest.mark.parametrize(("mode", "is_searched"), [("single", False), ("restart", True)])
+def test_a_flag_that_is_taken_down_after_a_turn_ends_a_cycle_unless_the_run_can_be_cancelled(
+    mode, is_searched, tmp_path
+):
+    steps = f"{call('switch.toggle', 'switch.a')}, {DOWN}"
+    text = home([], automation(state("switch.a"), steps, f"mode: {mode}, conditions: {IS_UP}"))
+    project = expanded(imported(text + automation(state("switch.a"), only_if(IS_UP, ON)), tmp_path))
+    assert any(isinstance(each, While) for each in flatten(project.rules[1].then))
+    assert bool(Loops(Ledger(System(project), 60)).cores) == is_searched
