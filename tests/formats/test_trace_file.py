@@ -52,12 +52,18 @@ def test_what_the_search_said_is_dropped_when_project_or_file_changed(project, t
     assert trace_file.read(text).restore(project, REPLAYED) is None
 
 
+def test_a_cycle_keeps_its_start_if_the_replay_adds_a_move():
+    moves = (MOVES[0], Move("fire", event="at turn 1"), *MOVES[1:])
+    longer = Trace(Scenario(START, moves), tuple(TraceStep(move, "text", ()) for move in (None, *moves)))
+    assert trace_file.read(TEXT).restore(PROJECT, longer).cycle_start == FOUND.cycle_start + 1
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "not a saved trace"),
         ('{"rules": []}', "not a saved trace"),
-        (TEXT.replace('"version": 1', '"version": 2'), "version"),
+        (TEXT.replace('"version": 2', '"version": 3'), "version"),
         (TEXT.replace("7/3", "-1"), "step 2, seconds: expected a number"),
         (TEXT.replace('"null"', '"nul l"'), "start, v1: "),
     ],

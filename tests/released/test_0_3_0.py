@@ -29,3 +29,16 @@ def test_the_trace_of_a_race_replays_with_its_ending(gate):
     saved = trace_file.read((STORED / "home.trace").read_text(encoding="utf-8"))
     trace = saved.restore(project, asyncio.run(gate.verifier.simulate(project, saved.scenario)).trace)
     assert len(trace.steps) == 5 and "at the same instant" in trace.ending
+
+
+def test_a_trace_from_before_runs_gave_turns_replays_as_it_did(gate):
+    project = api.read(STORED / "pump.workbench.json")
+    saved = trace_file.read((STORED / "pump.trace").read_text(encoding="utf-8"))
+    trace = saved.restore(project, asyncio.run(gate.verifier.simulate(project, saved.scenario)).trace)
+    assert [step.text for step in trace.steps[-2:]] == [
+        'pump sets light.shed.state to "on"',
+        'watcher sets light.shed.state to "off"',
+    ]
+    assert "at the same instant" in trace.ending
+    again = trace_file.read(trace_file.write(project, "", trace))
+    assert again.restore(project, asyncio.run(gate.verifier.simulate(project, again.scenario)).trace) == trace

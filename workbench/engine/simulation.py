@@ -12,7 +12,7 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics
 from workbench.engine.traces.messages import sends_messages
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.user_moves import delays, play
+from workbench.engine.traces.user_moves import delays, play, skip_turns
 from workbench.ir.lower.automations import FULL_CAPACITY
 from workbench.ir.tasks import Stimulus
 from workbench.model.events import Event
@@ -107,6 +107,8 @@ def first_run(project: Project, scenario: Scenario) -> ConcreteRun:
     run = ConcreteRun(semantics, Scenario(tuple(given.items())))
     for move in scenario.moves:
         play(run, move)
+        if scenario.skips_turns:
+            skip_turns(run, move.values)
     return run
 
 

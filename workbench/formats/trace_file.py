@@ -52,7 +52,7 @@ class _Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 class _File(Struct, forbid_unknown_fields=True):
     format: Literal["rule-workbench-trace"]
-    version: Literal[1]
+    version: Literal[1, 2]  # In version 1, no run gave others a turn between two of its waits.
     title: str = ""
     start: list[_Binding] = []
     steps: list[_Step] = []
@@ -72,7 +72,18 @@ class SavedTrace(Struct, frozen=True):
         steps = replayed.steps
         if len(claims.constraints) == len(steps):
             steps = tuple(replace(step, constraints=rows) for step, rows in zip(steps, claims.constraints, strict=True))
-        return replace(replayed, steps=steps, ending=claims.ending, cycle_start=claims.cycle_start)
+        cycle_start = claims.cycle_start and self._position_in(replayed, claims.cycle_start)
+        return replace(replayed, steps=steps, ending=claims.ending, cycle_start=cycle_start)
+
+    def _position_in(self, replayed: Trace, count: int) -> int:
+        """How many moves the replay makes before the one that follows so many saved ones. It may have added some."""
+        saved, matched = [(move.fired, move.event) for move in self.scenario.moves], 0
+        for position, move in enumerate(replayed.scenario.moves):
+            if (move.fired, move.event) in saved[matched : matched + 1]:
+                if matched == count:
+                    return position
+                matched += 1
+        return count
 
 
 def write(project: Project, title: str, trace: Trace) -> str:
@@ -91,7 +102,7 @@ def write(project: Project, title: str, trace: Trace) -> str:
     constraints = [step.constraints for step in trace.steps]
     claims = _Claims("", trace.ending, trace.cycle_start, constraints if any(constraints) else [])
     claims.seal = _seal(project, scenario, claims)
-    content = _File("rule-workbench-trace", 1, title, _written(scenario.start), steps, claims)
+    content = _File("rule-workbench-trace", 2, title, _written(scenario.start), steps, claims)
     return msgspec.json.format(msgspec.json.encode(content)).decode() + "\n"
 
 
@@ -104,7 +115,8 @@ def read(text: str) -> SavedTrace:
     if len(content.steps) > MAX_STEPS:
         raise ProblemsError([Problem("", f"A trace can have at most {MAX_STEPS:,} steps.")])
     moves = tuple(_move(step, f"step {number}") for number, step in enumerate(content.steps, 1))
-    return SavedTrace(content.title, Scenario(_bindings(content.start, "start"), moves), content.claims)
+    scenario = Scenario(_bindings(content.start, "start"), moves, skips_turns=content.version == 1)
+    return SavedTrace(content.title, scenario, content.claims)
 
 
 def _seal(project: Project, scenario: Scenario, claims: _Claims) -> str:

@@ -27,6 +27,7 @@ class Scenario(Struct, frozen=True, gc=False):
     start: Bindings = ()
     moves: tuple[Move, ...] = ()
     cast: tuple[str, ...] = ()  # If only some rules of the expanded project take part, their ids.
+    skips_turns: bool = False  # Its moves take a run up to its next wait, with no turn for others on the way.
 
 
 class Participant(Struct, frozen=True, gc=False):

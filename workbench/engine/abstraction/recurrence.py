@@ -139,7 +139,7 @@ class Recurrence:
 
     def _written_onward(self, action: Action, block: tuple[int, bool]) -> list[Write]:
         """The constants that a run is sure to write after a turn which it gives in that block."""
-        outline, writes = self._outline(action), []
+        outline, writes = self._outline(action), list[Write]()
         for task in self._resumed_by(action):
             if any(outline.block_of(each) == block for each in outline.sites["starts", task.name]):
                 writes += (each for each in task.command.steps if isinstance(each, Write) and _is_exact(each.value))

@@ -8,7 +8,7 @@ from workbench.engine.traces.step_wording import describe_move
 from workbench.engine.zones.formulas import convex_parts
 from workbench.ir.commands import Command
 from workbench.model.expressions import Number, variables_in
-from workbench.model.traces import Move
+from workbench.model.traces import Bindings, Move
 from workbench.workers.jobs import WorkerError
 
 MAX_STEPS = 5000
@@ -25,6 +25,15 @@ def play(run: ConcreteRun, move: Move) -> None:
     ):
         return
     raise WorkerError("bad_input", f"Step {len(run.steps)} is not possible: {describe_move(run.network, move)}.")
+
+
+def skip_turns(run: ConcreteRun, choices: Bindings) -> None:
+    """Lets a run that is giving others a turn go on at once, with these outcomes of its unknowns."""
+    if sources := run.network.automations:
+        names = {name for each in sources.automations.each.values() for name in each.tasks_after_turns()}
+        commands = [task.command for task in sources.automations.tasks if task.name in names]
+        while any(run.take(run.move_of(each, choices)) for each in sources.urgent(run.store) if each in commands):
+            pass
 
 
 def settle(run: ConcreteRun) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.constant_folding import substituted
@@ -96,6 +95,13 @@ class ControlFlow:
     def trigger_condition(self, condition: Expr) -> Expr:
         return self._plain.condition(as_trigger(condition))
 
+    def name_of(self, node: WaitPoint | LoopPoint) -> str:
+        """Saved traces name the points, so the turns that expansion adds do not shift the numbers of the others."""
+        turns = sum(isinstance(each, LoopPoint) and each.is_turn for each in self.points[: node.point])
+        if isinstance(node, WaitPoint):
+            return f"wait {node.point - turns}"
+        return f"turn {turns}" if node.is_turn else f"loop {node.point - turns}"
+
     def known_of_trigger(self, temporaries: Container[Var]) -> Expr:
         """What the rule's condition says of the trigger's data in these temporaries, which no run changes."""
         changed = {TIMED_OUT, ENDED_BY, *writes(self.rule)}
@@ -122,7 +128,7 @@ class ControlFlow:
 
     def _nodes(self, steps: Sequence[Step]) -> tuple[Node, ...]:
         nodes: list[Node] = []
-        for previous, step in pairwise((None, *steps)):
+        for previous, step in zip((None, *steps), steps, strict=False):
             if isinstance(step, Branch) and not step.toggled:
                 nodes.append(
                     Fork(self.condition(step.condition), self._nodes(step.then), self._nodes(step.otherwise), step)

@@ -159,6 +159,13 @@ class Automation:
                 steps = further.go_on(serial, needed, flow.known_of_trigger(needed), code)
                 yield self._task("summary", f"{_FURTHER} {way.label}", guard, steps, further.flag(serial))
 
+    def tasks_after_turns(self) -> Iterator[str]:
+        """The names of the tasks in which a run goes on after it has given others a turn."""
+        turns = {each.point for each in self.flow.points if isinstance(each, LoopPoint) and each.is_turn}
+        return (
+            self._name(f"{slot.name} {way.label}") for way in self._ways if way.point in turns for slot in self.slots
+        )
+
     def trigger_tests(self) -> dict[str, Expr]:
         """For each task that starts a run, the test of `trigger.id` that such a run passes, if the rule reads it."""
         local = self.flow.locals.get(TRIGGER_ID)
@@ -189,9 +196,9 @@ class Automation:
         return [Woken(entry.task, occasion.cause, occasion.demands), *entry.backlog.push(data)]
 
     def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
-        point, rest = node.point, self.flow.rests[node.point]
+        point, rest, place = node.point, self.flow.rests[node.point], self.flow.name_of(node)
         if isinstance(node, LoopPoint):
-            self._ways.append(_Way(point, f"at loop {point}", rest[1:] if node.is_turn else rest))
+            self._ways.append(_Way(point, f"at {place}", rest[1:] if node.is_turn else rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
@@ -203,14 +210,14 @@ class Automation:
             writes += [Write(told, constant(trigger_id))] if told and trigger_id else []
             noted = (BasicBlock(tuple(writes), frozenset()),) if writes else ()
             stops = step.stops and timed_out == TRUE
-            self._ways.append(_Way(point, f"{label} wait {point}", (Stop(),) if stops else (*noted, *rest)))
+            self._ways.append(_Way(point, f"{label} {place}", (Stop(),) if stops else (*noted, *rest)))
             return len(self._ways)
 
         ids = [trigger.id if told else "" for trigger in step.on]
         heard = {each: way(f"after {each}".strip(), FALSE, each) for each in dict.fromkeys(ids)}
         late = way("at the end of", TRUE) if step.timeout is not None or step.unknown else 0
         for slot in self.slots:
-            name = f"wait {point} of {slot.name} of {self.rule.id}"
+            name = self._timer(node, slot.name)
             for position, trigger in enumerate(step.on):
                 release = partial(self._release, slot, heard[ids[position]])
                 title = f"hold {position + 1} of {name}"
@@ -218,7 +225,7 @@ class Automation:
             if late:
                 listening.add_wait(self.rule, name, slot, point, step, partial(self._time_out, slot, late))
         if further := self._further:
-            name, control = self._shared_timer(point), further.waiting[point]
+            name, control = self._timer(node, _FURTHER), further.waiting[point]
             for position, trigger in enumerate(step.on):
                 release = partial(self._release_further, heard[ids[position]])
                 listening.add_shared(self.flow, f"hold {position + 1} of {name}", trigger, control, release)
@@ -226,8 +233,8 @@ class Automation:
                 seconds, end = None if step.unknown else step.timeout, partial(self._release_further, late)
                 listening.add_shared_timer(self.rule, name, control, seconds, step.unknown, end)
 
-    def _shared_timer(self, point: int) -> str:
-        return self._name(f"wait {point} of {_FURTHER}")
+    def _timer(self, node: WaitPoint, run: str) -> str:
+        return self._name(f"{self.flow.name_of(node)} of {run}")
 
     def _release_further(self, way: int, occasion: Occasion | None = None) -> list[PlainStep]:
         assert self._further is not None
@@ -309,7 +316,7 @@ class Automation:
             if isinstance(node, LoopPoint):
                 return [*slot.save(values), self._stage("spun"), *self._time_out(slot, way)]
             started = [*slot.save(values), Write(slot.waiting, number(point))]
-            started += _timing(node, f"wait {point} of {slot.name} of {self.rule.id}")
+            started += _timing(node, self._timer(node, slot.name))
             return started + ([] if node.step.timeout is None else [Write(slot.clock, ZERO)])
 
         told = [Did(_waiting(node))] if isinstance(node, WaitPoint) else []
@@ -317,8 +324,11 @@ class Automation:
             return [*told, *steps(self.slots[0])]
         beyond: list[PlainStep] = []
         if self._further:
-            timer = self._shared_timer(point)
-            onward = _timing(node, timer) if isinstance(node, WaitPoint) else self._release_further(way)
+            onward = (
+                _timing(node, self._timer(node, _FURTHER))
+                if isinstance(node, WaitPoint)
+                else self._release_further(way)
+            )
             beyond = [self._further.join(point), *onward]
         return [*told, *in_first_free(((slot, steps(slot)) for slot in self.slots), beyond)]
 
