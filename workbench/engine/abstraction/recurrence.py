@@ -15,6 +15,7 @@ from workbench.engine.abstraction.system import System
 from workbench.ir.constant_folding import substituted
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
+from workbench.ir.observations import RunChanged
 from workbench.ir.outlines import TOP, CommandOutline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import FALSE, And, Compare, Expr, Not, Or, Value, Var, variables_in
@@ -39,6 +40,9 @@ class Recurrence:
         self._unsupported: list[tuple[Signal, Callable[[], Signal]]] = []
         self._equalities: dict[Var, list[Signal]] = defaultdict(list)
         self._block = cache(self._entry_of)
+        self._resumed_by = cache(self._later_tasks_of)
+        self._moves = cache(self._keeps_changing)
+        self._can_be = cache(self._keeps_coming_out)
 
     def dies_out(self, action: Action, target: Action) -> bool:
         """Whether the action is proved to set the target off only finitely often."""
@@ -80,7 +84,7 @@ class Recurrence:
         sites = self._outline(action).sites.get(("starts", target.name))
         return self._circuit.any_of(self._step(action, each) for each in sites) if sites else self._recurs(action)
 
-    def _moves(self, var: Var) -> Signal:
+    def _keeps_changing(self, var: Var) -> Signal:
         """Whether the variable changes again and again."""
         system = self._system
         if var.scope == "hidden" or var in CALENDAR or var in system.clocks or var in system.symbols.temporaries:
@@ -128,7 +132,29 @@ class Recurrence:
             writes = (outline.steps[each] for each in sites if outline.block_of(each) in blocks)
             values = (each.value for each in writes if isinstance(each, Write) and _is_exact(each.value))
             needs += [self._can_be(Compare("==", var, each), True) for each in values]
+        if onward := self._written_onward(action, (branch, is_otherwise)):
+            tested = {var for each, _ in blocks if each != TOP for var in variables_in(self._test_at(outline, each))}
+            needs += [self._can_be(Compare("==", it.target, it.value), True) for it in onward if it.target in tested]
         return self._circuit.all_of(needs)
+
+    def _written_onward(self, action: Action, block: tuple[int, bool]) -> list[Write]:
+        """The constants that a run is sure to write after a turn which it gives in that block."""
+        outline, writes = self._outline(action), list[Write]()
+        for task in self._resumed_by(action):
+            if any(outline.block_of(each) == block for each in outline.sites["starts", task.name]):
+                writes += (each for each in task.command.steps if isinstance(each, Write) and _is_exact(each.value))
+                writes += self._written_onward(task, (TOP, False))
+        return writes
+
+    def _later_tasks_of(self, action: Action) -> list[Action]:
+        """The tasks in which its own run goes on at once, at a later point, if nothing that recurs can cancel that."""
+        graph, key = self._graph, ("runs", action.rule)
+        own = (each for each, _ in graph.onward(action) if each.kind == "resume" and each.rule == action.rule)
+        if not (later := [each for each in own if graph.position[each] > graph.position[action]]):
+            return []
+        outlines = (self._outline(each) for each in graph.providers[key] if each in self._endless)
+        cancelled = RunChanged(action.rule, "cancelled")
+        return [] if any(each.steps[at] == cancelled for each in outlines for at in each.sites[key]) else later
 
     def _test_at(self, outline: CommandOutline, branch: int) -> Expr:
         """The branch's condition, with each temporary that holds a copy replaced by its source."""
@@ -140,7 +166,7 @@ class Recurrence:
             sources |= {var: write.value} if write and isinstance(write.value, Var) else {}
         return substituted(step.condition, sources) if sources else step.condition
 
-    def _can_be(self, test: Expr, outcome: bool) -> Signal:
+    def _keeps_coming_out(self, test: Expr, outcome: bool) -> Signal:
         """Whether the test can have that outcome again and again."""
         circuit = self._circuit
         if isinstance(test, Not):

@@ -18,6 +18,7 @@ from workbench.engine.interactions.shares import dealt
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
+from workbench.ir.lower.further_runs import FURTHER_RUNS
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken, is_argument
 from workbench.ir.rivals import may_differ
 from workbench.ir.run_paths import Facts, follow
@@ -33,7 +34,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Step, Write
 
-_LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 260_000, 2200, 600_000  # For all the questions together.
+_LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 240_000, 1300, 420_000  # For all the questions together.
 _MOST_VARIABLES = 2
 _MOST_SHORTFALLS = 2  # Of the questions about the waits of one rule. They share most of their cone.
 _BRIEF = 10  # Seconds.
@@ -102,6 +103,9 @@ class StaleMonitor(Monitor):
                 return steps
         return ()
 
+    def stage(self, evaluator: Evaluator, case: Valuation) -> int:
+        return sum(evaluator.slot(each) in case.values for each in (_SLEEP, _NEWS, _ENDED))
+
     def conditions(self) -> list[Expr]:
         return [Compare("differs", _LATE, _ASKED)]
 
@@ -116,7 +120,7 @@ class StaleMonitor(Monitor):
 
 
 class StaleQuestion(Question):
-    effort = Effort(0, 12_000)
+    effort = Effort(0, 8000)
     needs_proof = False
     starts_anywhere = False
 
@@ -165,7 +169,7 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         shortfalls[owner] += answer.needs_more
         for _, shown in answer.shown.values():
             is_remote = any(map(is_guess, shown.unknowns)) or (suspicion.repeated and len(shown.unknowns) > 1)
-            if needs_proof or not (is_remote or OVERFLOW in shown.unknowns):
+            if needs_proof or not (is_remote or {OVERFLOW, FURTHER_RUNS}.intersection(shown.unknowns)):
                 found.add(pair)
                 causes[suspicion.late, owner].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):
@@ -294,9 +298,9 @@ def _repeating(system: System, sleeper: str) -> Iterator[str]:
     starters = {
         each.rule for action in graph.by_rule[sleeper] if action.kind == "start" for each in graph.predecessors(action)
     }
-    released = {
-        each.rule for each in graph.downstream(waits_of(system, sleeper), at_once=True) if each.kind == "resume"
-    }
+    resumed = (each for each in graph.downstream(waits_of(system, sleeper), at_once=True) if each.kind == "resume")
+    # A run that only goes on after a turn has not waited for the sleeper.
+    released = {each.rule for each in resumed if any(waker.rule != each.rule for waker in graph.predecessors(each))}
     callers = (
         [system.rules[each] for each in sorted(starters & released - {sleeper, ""})] if rule.mode == "restart" else []
     )
