@@ -128,7 +128,7 @@ class Interactions:
         reasons = [gap.reason for gap in rule.open_gaps(self._project.effects)] if rule.gaps else []
         if any(isinstance(step, Script) for step in flatten(rule.then)):
             reasons.append("its script may do anything")
-        told = f"{title}: {_some(reasons)}."
+        told = f"{title}: {_some(reasons).removeprefix(f'{title}: ')}."
         unverified = (Undecided("unsupported", told, (name,), Ref("rule", name)),) if reasons else ()
         approximated = [f"{title}: left out ({gap.accepted}): {gap.reason}" for gap in rule.gaps if gap.accepted]
         nodes = (node for each in rule_expressions(rule) for node in walk(each))

@@ -319,3 +319,48 @@ def test_damaged_files_are_read_or_refused_and_can_be_saved(tmp_path):
             registry.render(project, tmp_path / "out.yaml")
         except ProblemsError as error:
             assert all(problem.place.startswith((str(tmp_path), "rule ")) for problem in error.problems), text
+
+
+@pytest.mark.parametrize("folder", ["/config", "/homeassistant"])
+def test_a_path_in_home_assistants_own_folder_is_read_from_the_imported_one(read, folder):
+    files = {
+        "configuration.yaml": f"homeassistant: {{packages: !include_dir_named {folder}/packages}}",
+        "packages/a.yaml": f"automation: !include {folder}/lists/a.yaml",
+        "lists/a.yaml": f"- {automation('a')}",
+    }
+    assert [(rule.id, rule.gaps) for rule in read(files).project.rules] == [("a", ())]
+
+
+@pytest.mark.parametrize("path", ["/config/absent", "/config/../config2", "/configs"])
+def test_any_other_absolute_path_is_a_gap(read, tmp_path, path):
+    (tmp_path / "config2").mkdir()
+    (rule,) = read({"configuration.yaml": f"automation: !include_dir_merge_list {path}"}).project.rules
+    assert "outside the imported folder" in rule.gaps[0].reason
+
+
+def test_a_secret_key_fails_only_what_needs_it(read):
+    own = automation("b", actions="{event: e, event_data: {!secret key: 1}}")
+    text = f"yeelight: {{devices: {{!secret address: {{name: Lamp}}}}}}\nautomation: [{automation('a')}, {own}]"
+    first, second = read({"configuration.yaml": text}).project.rules
+    assert not first.gaps and "the key !secret key is a secret" in second.gaps[0].reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "!secret domain: {}",
+        "automation: [{!secret key: 1}]",
+        "script: {!secret name: {sequence: []}}",
+        "homeassistant: {packages: {!secret name: {}}}",
+        "homeassistant: {packages: {a: {!secret domain: {}}}}",
+        "template: [{sensor: [{name: a, state: 1, attributes: {!secret key: 1}}]}]",
+    ],
+)
+def test_a_secret_key_is_never_passed_over(read, text):
+    try:
+        project = read({"configuration.yaml": text}).project
+    except ProblemsError as error:
+        told = str(error)
+    else:
+        told = repr([rule.gaps for rule in (*project.rules, *project.home.scripts)])
+    assert "is a secret" in told

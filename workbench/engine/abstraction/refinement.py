@@ -73,10 +73,9 @@ class Refinement:
         """Whether more effort could change the answer."""
         return self._was_short and not self.is_answered
 
-    @property
-    def is_too_large(self) -> bool:
-        """Whether even its first cone is past searching."""
-        return self._first[0].size > self._question.most_steps
+    def is_larger_than(self, steps: float) -> bool:
+        """Whether even its first cone has more steps, or more than any search takes on."""
+        return self._first[0].size > min(steps, self._question.most_steps)
 
     def run(self) -> "Refinement":
         """Refines until the question is answered or the effort is spent.

@@ -1,5 +1,6 @@
 """Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -16,6 +17,7 @@ class Turn(NamedTuple):
 
     scale: float
     symbolic: bool = False
+    most_steps: float = math.inf  # Of the first cone, if the turn is for small ones alone.
 
 
 class Allowance(NamedTuple):
@@ -109,7 +111,7 @@ class Agenda:
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)
-            elif answer.is_too_large:
+            elif answer.is_larger_than(turn.most_steps):
                 left.append((item, answer))
                 failed.update(item.rules)
             else:

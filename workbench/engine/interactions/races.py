@@ -29,7 +29,8 @@ from workbench.model.refs import Ref
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
 _MOST_NAMED = 8
-_TURNS = tuple(Turn(scale, symbolic=True) for scale in (0.15, 0.4, 1.25))
+# A solver learns value by value what two variables that mirror each other can hold. Listing does that sooner.
+_TURNS = (*(Turn(scale, symbolic=True) for scale in (0.15, 0.4, 1.25)), Turn(2, most_steps=1000))
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 

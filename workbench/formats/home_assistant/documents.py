@@ -168,9 +168,10 @@ class _YamlBuilder:
         else:
             children = self._children(event, depth + 1)
             value = Sequence(children) if kind is yaml.SequenceStartEvent else self._mapping(children, event)
-            mark = event.start_mark
-            value.document, value.line, value.column = self._document, self.first_line + mark.line, mark.column
-            value.start, value.end = self._offset + mark.index, self._offset + self._end
+            if isinstance(value, Located):
+                mark = event.start_mark
+                value.document, value.line, value.column = self._document, self.first_line + mark.line, mark.column
+                value.start, value.end = self._offset + mark.index, self._offset + self._end
         if event.anchor:
             self._anchors[event.anchor] = value
             self._document.anchors.append(event.anchor)
@@ -186,9 +187,12 @@ class _YamlBuilder:
         if opening.flow_style:
             self._end = event.end_mark.index
 
-    def _mapping(self, children: Iterator[Any], opening: Any) -> Mapping:
-        mapping, inherited = Mapping(), []
-        for key, value in zip(children, children, strict=True):
+    def _mapping(self, children: Iterator[Any], opening: Any) -> "Mapping | Unreadable":
+        """The mapping. One with a secret key is valid, and fails only whatever needs it."""
+        mapping, inherited, pairs = Mapping(), [], list(zip(children, children, strict=True))
+        for key, value in pairs:
+            if isinstance(key, Tagged) and key.tag == "!secret":
+                return Unreadable(f"the key {key} is a secret, and is never read", f"{key.path}, line {key.line}")
             if isinstance(key, dict | list | Tagged):
                 raise self._error("a key must be plain text; put quotes around a template", opening.start_mark)
             if key == "<<" and all(isinstance(each, dict) for each in listed(value)):

@@ -1,6 +1,7 @@
 """Follows includes, inside one folder only, and never into a secrets file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from workbench.model.problems import Problem, ProblemsError
 MAX_NODES = 100_000  # Of one automation or script, with its aliases and includes written out.
 
 _SECRETS = ("secrets.yaml", "secrets.yml")
+_OWN_FOLDER = re.compile(r"^/(config|homeassistant)/+")  # Where Home Assistant finds its configuration.
 _FOLDER_TAGS = ("!include_dir_list", "!include_dir_merge_list", "!include_dir_named", "!include_dir_merge_named")
 
 
@@ -108,7 +110,7 @@ class Folder:
             if value in seen:
                 raise Unreadable(f"{value.argument} includes itself", place)
             seen.add(value)
-            name = os.path.join(os.path.dirname(value.path), value.argument)
+            name = self._name_in(value)
             if value.tag == "!include":
                 value = self.load(name, place)
             elif value.tag in _FOLDER_TAGS:
@@ -178,6 +180,13 @@ class Folder:
                 shape = "list" if tag.endswith("list") else "mapping"
                 self.notes.append(Problem(name, f"Home Assistant skips this file, because {tag} needs a {shape}"))
         return items if tag.endswith("list") else entries
+
+    def _name_in(self, include: Tagged) -> str:
+        """The file or folder that is meant. A path in Home Assistant's own folder means this one, if it is here."""
+        relative = _OWN_FOLDER.sub("", include.argument)
+        if relative != include.argument and self.has(relative):
+            return relative
+        return os.path.join(os.path.dirname(include.path), include.argument)
 
     def _inside(self, name: str, place: str) -> Path:
         try:
