@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
-from typing import TypeGuard
+from functools import cache, cached_property, lru_cache, reduce
+from operator import or_
+from typing import TypeAlias, TypeGuard, TypeVar
 
 from msgspec.structs import replace
 
@@ -28,8 +29,12 @@ from workbench.model.events import (
 )
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, walk
 from workbench.model.footprints import Influence, things_followed, triggers_of
+from workbench.model.graphs import strong_components
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, blocks_of, flatten
+
+Bits: TypeAlias = int  # A set of stretches.
+Key = TypeVar("Key", bound=Hashable)
 
 _CLOCK = ("clock",)
 _OF_COMMANDS = (TARGET_POSITION, LAST_LEVEL)  # Only a command to the same device reads these.
@@ -51,27 +56,47 @@ class Stretch:
 
 
 class Stretches:
+    """The stretches of a home, each with a bit of its own."""
+
     def __init__(self, rules: Iterable[Rule], influence: Influence) -> None:
         self._influence = influence
-        self._starts: dict[str, list[Stretch]] = {}
+        self._bits: dict[Stretch, Bits] = {}
+        self._starts: dict[str, Bits] = {}
         self._rests: dict[str, Stretch] = {}
         self._listeners: dict[Hashable, list[tuple[Trigger, Stretch]]] = defaultdict(list)
         for rule in rules:
             rest = self._rests[rule.id] = Stretch(rule, None)
             by_id = {name: self._start(rule, name, rest) for name in dict.fromkeys(each.id for each in rule.on)}
-            starts = self._starts[rule.id] = [dataclasses.replace(by_id[each.id], trigger=each) for each in rule.on]
+            starts = [dataclasses.replace(by_id[each.id], trigger=each) for each in rule.on]
+            self._bits |= {each: 1 << at for at, each in enumerate((rest, *starts), len(self._bits))}
+            self._starts[rule.id] = _union(map(self._bits.__getitem__, starts))
             for position, trigger in enumerate(triggers_of(rule)):
                 for subject in _subjects(trigger):
                     self._listeners[subject].append((trigger, starts[position] if position < len(starts) else rest))
         self._hearing = cache(self._listeners_of)
-        self._at_once, self._ever = cache(self._woken_at_once), cache(self._woken_ever)
+        self._readers, self._writers = self.indexed(lambda each: each.reads), self.indexed(lambda each: each.writes)
+        self._at_once = self._closures(lambda stretch: (each for deed in stretch.deeds for each in self._met_by(deed)))
         self.woken_by = cache(self._woken_by)
 
-    def beside(self, rule: Rule, *, after_wait: bool) -> set[Stretch]:
+    def where(self, test: Callable[[Stretch], object]) -> Bits:
+        return _union(bit for each, bit in self._bits.items() if test(each))
+
+    def indexed(self, keys: Callable[[Stretch], Iterable[Key]]) -> dict[Key, Bits]:
+        """The stretches by each of their keys."""
+        found: dict[Key, Bits] = defaultdict(int)
+        for stretch, bit in self._bits.items():
+            for key in keys(stretch):
+                found[key] |= bit
+        return found
+
+    def interfering(self, reads: Iterable[Var], targets: Iterable[Var]) -> Bits:
+        """Those that cannot be moved past a step which reads and writes these."""
+        return _union(map(self._writers.__getitem__, reads)) | _union(map(self._readers.__getitem__, targets))
+
+    def beside(self, rule: Rule, *, after_wait: bool) -> Bits:
         """The stretches of other rules that can be due when a run of this one starts, or goes on after a wait."""
-        own = [self._rests[rule.id]] if after_wait else self._starts[rule.id]
-        instants = {instant for each in own for instant in self._instants_with.get(each, ())}
-        return {each for each in set[Stretch]().union(*instants) if each.rule.id != rule.id}
+        starts, rest = self._starts[rule.id], self._bits[self._rests[rule.id]]
+        return _union(each for each in self._instants if each & (rest if after_wait else starts)) & ~(starts | rest)
 
     def deeds_of(self, step: Step) -> list[Step]:
         """What a step without branches does that other rules can tell, with its physical effects."""
@@ -116,37 +141,39 @@ class Stretches:
         subject = deed.target.owner if isinstance(deed, Write) else deed.event if isinstance(deed, Raise) else None
         return [pair for pair in self._listeners.get(subject, ()) if _may_fire(pair[0], deed)]
 
-    def _woken_at_once(self, stretch: Stretch) -> set[Stretch]:
-        return {each for deed in stretch.deeds for trigger, each in self._hearing(deed) if not _is_held(trigger)}
+    def _met_by(self, deed: Step) -> Iterator[Stretch]:
+        return (each for trigger, each in self._hearing(deed) if not _is_held(trigger))
 
-    def _woken_ever(self, stretch: Stretch) -> set[Stretch]:
-        heard = {each for deed in stretch.deeds for _, each in self._hearing(deed)}
-        return heard | {self._rests[stretch.rule.id]} if stretch.waits else heard
+    def _ever_after(self, stretch: Stretch) -> Iterator[Stretch]:
+        yield from (each for deed in stretch.deeds for _, each in self._hearing(deed))
+        yield from [self._rests[stretch.rule.id]] if stretch.waits else ()
 
-    def _woken_by(self, deed: Step) -> set[Stretch]:
+    def _woken_by(self, deed: Step) -> Bits:
         """The stretches that can follow from the deed at once, directly or not."""
-        return _closure((each for trigger, each in self._hearing(deed) if not _is_held(trigger)), self._at_once)
+        return _union(map(self._at_once.__getitem__, self._met_by(deed)))
 
-    @cached_property
-    def _instants_with(self) -> dict[Stretch, list[frozenset[Stretch]]]:
-        found = defaultdict(list)
-        for instant in self._instants():
-            for each in instant:
-                found[each].append(instant)
+    def _closures(
+        self, following: Callable[[Stretch], Iterable[Stretch]], own: Mapping[Stretch, Bits] | None = None
+    ) -> dict[Stretch, Bits]:
+        """For each stretch, itself and all that can follow it, or the union of what is their `own`."""
+        onward, found = {each: dict.fromkeys(following(each)) for each in self._bits}, dict[Stretch, Bits]()
+        for group in strong_components(onward, onward.__getitem__):
+            later = (found.get(other, 0) for each in group for other in onward[each])
+            found |= dict.fromkeys(group, _union(later) | _union(map((own or self._bits).__getitem__, group)))
         return found
 
-    def _instants(self) -> set[frozenset[Stretch]]:
+    @cached_property
+    def _instants(self) -> set[Bits]:
         """For each outside event, all that can run at once, and all that can run when some wait ends after it."""
-        found = set()
+        timed = {each: bits * (not each.trigger or _is_held(each.trigger)) for each, bits in self._at_once.items()}
+        after_waits, found = self._closures(self._ever_after, timed), set()
         for subject, listeners in self._listeners.items():
             for trigger in {replace(each, id="") for each, _ in listeners}:
                 met = [pair for pair in listeners if _may_coincide(trigger, pair[0])]
-                at_once = _closure((each for its, each in met if not _is_held(its)), self._at_once)
-                ever = _closure((each for _, each in met), self._ever)
-                timed = [each for each in ever if not each.trigger or _is_held(each.trigger)]
-                # A wait that the clock has started may end at any other moment of the clock.
-                timed += [each for _, each in listeners] if timed and subject == _CLOCK else []
-                found |= {frozenset(at_once), frozenset(_closure(timed, self._at_once))}
+                later = _union(after_waits[each] for _, each in met)
+                if later and subject == _CLOCK:  # A wait that the clock has started may end at any moment of it.
+                    later |= _union(self._at_once[each] for _, each in listeners)
+                found |= {_union(self._at_once[each] for its, each in met if not _is_held(its)), later}
         return found
 
 
@@ -179,14 +206,8 @@ def read_by(step: Step) -> frozenset[Var]:
     return own.union(*(read_by(each) for block in blocks_of(step) for each in block))
 
 
-def _closure(first: Iterable[Stretch], following: Callable[[Stretch], set[Stretch]]) -> set[Stretch]:
-    found = set(first)
-    pending = list(found)
-    while pending:
-        fresh = following(pending.pop()) - found
-        found |= fresh
-        pending += fresh
-    return found
+def _union(sets: Iterable[Bits]) -> Bits:
+    return reduce(or_, sets, 0)
 
 
 def _is_held(trigger: Trigger) -> bool:

@@ -6,15 +6,16 @@ steps that it has nothing to do with. So a run gives others a turn before a step
 """
 
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import cache
+from functools import cache, reduce
 from itertools import groupby
+from operator import or_
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.stretches import Stretch, Stretches, is_pause, read_by, tested_in
+from workbench.ir.lower.home.stretches import Bits, Stretch, Stretches, is_pause, read_by, tested_in
 from workbench.language.printing import in_sentence
 from workbench.model.expressions import FALSE, TRUE, Compare, Unknown, Var
 from workbench.model.footprints import Influence
@@ -32,14 +33,36 @@ _TURN = (Write(_IS_DUE, TRUE), While(Compare("==", _IS_DUE, TRUE), (Write(_IS_DU
 class _Progress(NamedTuple):
     """What may have happened since a run began or last waited."""
 
-    rivals: frozenset[Stretch] = frozenset()  # They can be due from the same event.
-    woken: frozenset[Stretch] = frozenset()
-    read: frozenset[Var] = frozenset()
+    rivals: Bits = 0  # They can be due from the same event.
+    woken: Bits = 0
+    bound: Bits = 0  # Those that cannot be moved back past its steps so far.
     written: frozenset[Write] = frozenset()
     has_acted: bool = False  # Since its last turn. Nothing comes between a test and the call that follows it.
 
     def joined(self, other: "_Progress") -> "_Progress":
         return _Progress(*(ours | theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+
+
+class _Kinds(NamedTuple):
+    """The stretches by what tells whether they matter to a run."""
+
+    passive: Bits
+    followers: Bits
+    active: Bits  # They can lead to something.
+    by_author: dict[str, Bits]
+    starting: dict[str, Bits]  # By the rule of which each starts a run.
+    stopping: dict[str, Bits]
+
+    @classmethod
+    def of(cls, stretches: Stretches) -> "_Kinds":
+        return cls(
+            stretches.where(lambda each: each.rule.passive),
+            stretches.where(_is_follower),
+            stretches.where(lambda each: each.deeds or each.waits),
+            stretches.indexed(lambda each: [each.rule.origin or each.rule.id]),
+            stretches.indexed(lambda each: [each.rule.id] if each.trigger else []),
+            stretches.indexed(lambda each: [deed.rule for deed in each.deeds if isinstance(deed, Stop)]),
+        )
 
 
 def with_turns(rules: list[Rule], influence: Influence, *, follows_failures: bool) -> tuple[list[Rule], list[str]]:
@@ -49,10 +72,11 @@ def with_turns(rules: list[Rule], influence: Influence, *, follows_failures: boo
     """
     automations = [rule for rule in rules if rule.enabled and rule.on]
     stretches, titles = Stretches(automations, influence), {rule.id: rule.title for rule in rules}
+    kinds = _Kinds.of(stretches)
     turned: dict[str, tuple[Step, ...]] = {}
     undivided, crowded = [], set[str]()
     for rule in (each for each in automations if not each.passive):
-        turns, author = _Turns(rule, stretches, follows_failures), rule.origin or rule.id
+        turns, author = _Turns(rule, stretches, kinds, follows_failures), rule.origin or rule.id
         steps = turns.steps()
         if flatten(steps).count(_TURN[1]) <= _MOST_TURNS:
             turned[rule.id] = steps
@@ -70,32 +94,23 @@ def with_turns(rules: list[Rule], influence: Influence, *, follows_failures: boo
 
 
 class _Turns:
-    def __init__(self, rule: Rule, stretches: Stretches, follows_failures: bool) -> None:
+    def __init__(self, rule: Rule, stretches: Stretches, kinds: _Kinds, follows_failures: bool) -> None:
         self.keeps_others_out = False  # Between some calls to devices it gives no turn, although another could tell.
-        self._rule, self._stretches, self._follows_failures = rule, stretches, follows_failures
+        self._rule, self._stretches, self._kinds = rule, stretches, kinds
         self._fresh = cache(self._beginning)
-        self._woken_by = cache(lambda deed: self._others(stretches.woken_by(deed)))
+        # Those that may cancel this run, or be dropped because of it, if a property could tell.
+        again = kinds.starting[rule.id] if rule.mode in ("single", "restart") else 0
+        self._ending = again | kinds.stopping[rule.id] if follows_failures else 0
+        # Scripts and branches that go on in this automation's name are no others.
+        self._others = self._ending | kinds.active & ~kinds.by_author[rule.origin or rule.id]
 
     def steps(self) -> tuple[Step, ...]:
-        return self._block(self._rule.then, self._fresh(False)._replace(read=tested_in(self._rule.when)))[0]
+        bound = self._stretches.interfering(tested_in(self._rule.when), ())
+        return self._block(self._rule.then, self._fresh(False)._replace(bound=bound))[0]
 
     def _beginning(self, after_wait: bool) -> _Progress:
         beside = self._stretches.beside(self._rule, after_wait=after_wait)
-        return _Progress(self._others(each for each in beside if not each.rule.passive))
-
-    def _others(self, stretches: Iterable[Stretch]) -> frozenset[Stretch]:
-        """Those that can lead to anything, without the scripts and branches that go on in this automation's name."""
-        own = self._rule.origin or self._rule.id
-        return frozenset(
-            each
-            for each in stretches
-            if self._ends(each) or ((each.deeds or each.waits) and own != (each.rule.origin or each.rule.id))
-        )
-
-    def _ends(self, other: Stretch) -> bool:
-        """Whether it may cancel this run, or be dropped because of it, and a property could tell."""
-        is_own = other.trigger and other.rule is self._rule and self._rule.mode in ("single", "restart")
-        return self._follows_failures and bool(is_own or Stop(self._rule.id) in other.deeds)
+        return _Progress(beside & self._others & ~self._kinds.passive)
 
     def _block(self, steps: Sequence[Step], progress: _Progress) -> tuple[tuple[Step, ...], _Progress]:
         turned: list[Step] = []
@@ -124,44 +139,31 @@ class _Turns:
         if not (reads or deeds):
             return (), before
         writes = {each for each in deeds if isinstance(each, Write)}
-        is_due = before.has_acted and (
-            _is_seen_halfway(before, reads, writes) or (bool(deeds) and any(map(self._ends, before.woken)))
+        interfering = self._stretches.interfering(reads, (each.target for each in writes))
+        is_due = before.has_acted and bool(
+            (deeds and before.woken & self._ending) or self._onlookers(before, interfering, reads, writes)
         )
-        if before.has_acted and not (is_due or self.keeps_others_out):
-            self.keeps_others_out = _fits_between(before, reads, {each.target for each in writes})
+        if before.has_acted and not is_due and before.rivals & before.bound & interfering:
+            self.keeps_others_out = True
         return _TURN if is_due else (), _Progress(
             before.rivals,
-            before.woken.union(*map(self._woken_by, deeds)),
-            before.read | reads,
-            before.written | writes,
+            reduce(or_, map(self._stretches.woken_by, deeds), before.woken) & self._others,
+            before.bound | interfering,
+            before.written | writes if writes else before.written,
             bool(deeds) or (before.has_acted and not is_due),
         )
 
-
-def _is_seen_halfway(before: _Progress, reads: Set[Var], writes: set[Write]) -> bool:
-    """Whether it matters if another rule runs just before a step that reads and writes this."""
-    targets = {each.target for each in writes}
-    taken_back = {each.target for each in before.written - writes if each.target.scope == "thing"} & targets
-    # What follows other entities catches up with their last values in any case.
-    onlookers = (*before.rivals, *filter(_is_follower, before.woken)) if taken_back else ()
-    return (
-        any(_interferes(each, reads, targets) for each in before.woken if not each.rule.passive)
-        or any(not taken_back.isdisjoint(each.reads) for each in onlookers)
-        or _fits_between(before, _of_helpers(reads), _of_helpers(targets))
-    )
-
-
-def _fits_between(before: _Progress, reads: Set[Var], targets: set[Var]) -> bool:
-    """Whether some rival can be moved neither past such a step nor back past the earlier ones."""
-    rivals = [each for each in before.rivals if _interferes(each, reads, targets)] if reads or targets else []
-    if not rivals:
-        return False
-    earlier = {each.target for each in before.written}
-    return any(_interferes(each, before.read, earlier) for each in rivals)
-
-
-def _interferes(other: Stretch, reads: Set[Var], targets: Set[Var]) -> bool:
-    return not (targets.isdisjoint(other.reads) and reads.isdisjoint(other.writes))
+    def _onlookers(self, before: _Progress, interfering: Bits, reads: Set[Var], writes: set[Write]) -> Bits:
+        """The stretches for which it matters if they run just before a step that reads and writes this."""
+        stretches, targets = self._stretches, {each.target for each in writes if each.target.scope == "thing"}
+        taken_back = [each.target for each in before.written - writes if each.target in targets] if targets else []
+        # What follows other entities catches up with their last values in any case.
+        watching = before.rivals | before.woken & self._kinds.followers
+        return (
+            before.woken & ~self._kinds.passive & interfering
+            | watching & stretches.interfering((), taken_back)
+            | before.rivals & before.bound & stretches.interfering(_of_helpers(reads), _of_helpers(targets))
+        )
 
 
 def _is_follower(stretch: Stretch) -> bool:
