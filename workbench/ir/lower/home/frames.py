@@ -166,6 +166,7 @@ class Point:
         self.is_lost = is_lost  # No step runs there: it is the moment at which a queued run was triggered.
         self.saved: dict[Expr, Var] = {}
         self.pieces: list[Piece] = []
+        self.triggers: dict[tuple[str, ...], Binding] = {}  # The variable `trigger`, by the ids that it may have.
 
     @property
     def piece(self) -> Later:
@@ -279,9 +280,11 @@ class Frame:
         if name in self.variables:
             return self.recalled(*self.variables[name])
         if name == "trigger" and self.start:
-            arms = [(Compare("==", TRIGGER_ID, constant(each.id)), each.facts["trigger"]) for each in self.sources]
-            self.bind(name, cases(arms), self.start)
-            return self.recalled(*self.variables.pop(name))
+            if (ids := tuple(each.id for each in self.sources)) not in self.start.triggers:
+                arms = [(Compare("==", TRIGGER_ID, constant(each.id)), each.facts["trigger"]) for each in self.sources]
+                self.bind(name, cases(arms), self.start)
+                self.start.triggers[ids] = self.variables.pop(name)
+            return self.recalled(*self.start.triggers[ids])
         return GLOBALS.get(name, OPAQUE if self.is_open else UNDEFINED)
 
     def recalled(self, symbol: Symbol, point: Point | None) -> Symbol:

@@ -61,6 +61,11 @@ def syntax_tree(text: str) -> nodes.Template:
     return _environment().parse(text)
 
 
+@lru_cache(maxsize=8192)  # A script is evaluated at each of its calls.
+def _nodes_in(node: nodes.Node, kind: type[nodes.Node] | tuple[type[nodes.Node], ...]) -> tuple[Any, ...]:
+    return tuple(node.find_all(kind))
+
+
 class _Macro(Symbolic, frozen=True, eq=False):
     node: nodes.Macro
     module: dict[str, Symbol] | None = None  # What the file that it was imported from defines.
@@ -145,9 +150,9 @@ class JinjaInterpreter(Evaluation):
 
     def _seen_by(self, macro: nodes.Macro) -> dict[str, Symbol]:
         """The template's own variables. One that is set in several places may be hidden by another of its name."""
-        stores = Counter(each.name for each in self._tree.find_all(nodes.Name) if each.ctx != "load")
+        stores = Counter(each.name for each in _nodes_in(self._tree, nodes.Name) if each.ctx != "load")
         tops = Counter(getattr(each.target, "name", "") for each in self._tree.body if isinstance(each, nodes.Assign))
-        stores.subtract(each.name for each in macro.find_all(nodes.Name) if each.ctx != "load")
+        stores.subtract(each.name for each in _nodes_in(macro, nodes.Name) if each.ctx != "load")
         unclear = {name for name, count in stores.items() if count > tops[name]}
         names = {*self._locals, *unclear}
         return {name: OPAQUE if name.partition(".")[0] in unclear else self._locals[name] for name in names}
@@ -163,12 +168,12 @@ class JinjaInterpreter(Evaluation):
 
     def _forget(self, node: nodes.Node) -> None:
         """Makes opaque whatever a statement that is not followed may set."""
-        for target in node.find_all((nodes.Name, nodes.NSRef)):
+        for target in _nodes_in(node, (nodes.Name, nodes.NSRef)):
             if getattr(target, "ctx", "store") == "store" or isinstance(node, nodes.ExprStmt):
                 self._locals[_name_of(target)] = OPAQUE
         if isinstance(node, nodes.Import | nodes.FromImport | nodes.Include):
             self.read_unnamed()
-        for inner in node.find_all(nodes.Getattr) if isinstance(node, nodes.Macro) else ():
+        for inner in _nodes_in(node, nodes.Getattr) if isinstance(node, nodes.Macro) else ():
             if isinstance(inner.node, nodes.Name) and inner.node.name == "states":
                 self.consulted(self.listed(DomainStates(inner.attr)))
         for alias in getattr(node, "names", ()):
@@ -217,7 +222,7 @@ class JinjaInterpreter(Evaluation):
     def _loop(self, node: nodes.For) -> list[Symbol]:
         items = self.consulted(self.listed(self.value(node.iter)))
         items = items if isinstance(items, Selection) else functions.selection(items)
-        jumps = any(node.find_all((nodes.Break, nodes.Continue)))
+        jumps = any(_nodes_in(node, (nodes.Break, nodes.Continue)))
         if (
             not items
             or len(items.items) > _MAX_ROUNDS
@@ -371,9 +376,9 @@ def _given(value: Symbol, is_true: bool) -> Symbol:
 
 def _is_plain(macro: nodes.Macro) -> bool:
     """Whether it only gives text: it changes no namespace but its own, and takes no block or further arguments."""
-    own = {each.target.name for each in macro.find_all(nodes.Assign) if isinstance(each.target, nodes.Name)}
-    special = any(each.name in ("caller", "varargs", "kwargs") for each in macro.find_all(nodes.Name))
-    has_effects = any(macro.find_all(nodes.ExprStmt)) or any(e.name not in own for e in macro.find_all(nodes.NSRef))
+    own = {each.target.name for each in _nodes_in(macro, nodes.Assign) if isinstance(each.target, nodes.Name)}
+    special = any(each.name in ("caller", "varargs", "kwargs") for each in _nodes_in(macro, nodes.Name))
+    has_effects = any(_nodes_in(macro, nodes.ExprStmt)) or any(e.name not in own for e in _nodes_in(macro, nodes.NSRef))
     return not (special or has_effects)
 
 

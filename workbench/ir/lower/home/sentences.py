@@ -1,22 +1,38 @@
 """Which sentence triggers one spoken sentence can match."""
 
 import re
+from collections import defaultdict
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import product
 
 _ANY = "*"  # Any words.
 _WILDCARD = re.compile(r"\{[^{}]*\}|<[^<>]*>")
 _INNERMOST = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _MOST_FORMS = 200
+_TELLING_LETTERS = 6
 
 
 def shared_sentence(one: str, other: str) -> str | None:
     """A sentence that both commands match, if there is one. It may have `*` for any words."""
-    pairs = (sorted((ours, theirs)) for ours in _forms(one) for theirs in _forms(other))
-    return min(filter(None, (_common(*each) for each in pairs)), default=None)
+    pairs = (
+        pair
+        for (ours, these), (theirs, those) in product(_by_beginning(one).items(), _by_beginning(other).items())
+        if ours.startswith(theirs) or theirs.startswith(ours)
+        for pair in product(these, those)
+    )
+    return min(filter(None, (_common(*sorted(each)) for each in pairs)), default=None)
 
 
 @lru_cache(maxsize=1024)
+def _by_beginning(command: str) -> dict[str, list[str]]:
+    """Its forms, by their first few letters before any wildcard."""
+    found = defaultdict(list)
+    for form in _forms(command):
+        found[re.split(r"[*?\[]", form)[0][:_TELLING_LETTERS]].append(form)
+    return found
+
+
 def _forms(command: str) -> frozenset[str]:
     """The command for each choice among its alternatives and optional parts. With too many, they are wildcards."""
     forms = {f"({_WILDCARD.sub(_ANY, command.lower())})"}

@@ -29,6 +29,7 @@ from workbench.model.steps import (
     While,
     Write,
     blocks_of,
+    flatten,
 )
 
 _MOST_TIMES = 64  # At which a step can come. The earliest are followed.
@@ -69,8 +70,9 @@ def _contested(steps: Sequence[Step], after: Sequence[Step], threads: dict[str, 
         if isinstance(step, Raise) and step.event in threads and step.event != own:
             rest, beside = (*steps[index + 1 :], *after), handed_over(step, threads[step.event])
             joins = {var for var in targets_in(beside) if var.scope == "state"}
-            theirs = _Timeline(threads, set()).of(beside)
-            ours = _Timeline(threads, joins).of(rest) if theirs else {}
+            disputed = _disputed(*(_values_written(each, threads) for each in (beside, rest)))
+            theirs = _Timeline(threads, set(), disputed).of(beside) if disputed else {}
+            ours = _Timeline(threads, joins, disputed).of(rest) if theirs else {}
             for (var, these), (other, those) in product(ours.items(), theirs.items()):
                 shared = (these.keys() & those.keys()) - {_PARTING} if may_be_one(var, other) else ()
                 if any(len(these[time] | those[time]) > 1 for time in shared):
@@ -80,11 +82,29 @@ def _contested(steps: Sequence[Step], after: Sequence[Step], threads: dict[str, 
             yield from (var for block in blocks for var in _contested(block, rest, threads, own))
 
 
+def _values_written(steps: Sequence[Step], threads: dict[str, Rule]) -> dict[Var, set[Expr]]:
+    """What the steps and the threads that they start may write, at any time."""
+    values, pending, seen = defaultdict[Var, set[Expr]](set), flatten(steps), set[Step]()
+    for step in pending:
+        if isinstance(step, Write) and step.target.scope == "thing":
+            values[step.target].add(step.value)
+        elif isinstance(step, Raise) and step.event in threads and step not in seen:
+            seen.add(step)
+            pending += flatten(handed_over(step, threads[step.event]))
+    return values
+
+
+def _disputed(ours: dict[Var, set[Expr]], theirs: dict[Var, set[Expr]]) -> set[Var]:
+    """The properties on which the two could disagree, if their times met."""
+    pairs = (pair for pair in product(ours, theirs) if pair[0].name == pair[1].name and may_be_one(*pair))
+    return {var for one, other in pairs if len(ours[one] | theirs[other]) > 1 for var in (one, other)}
+
+
 class _Timeline:
     """Gathers the last writes of each instant. It ends where the run waits for one of `joins`, which the other sets."""
 
-    def __init__(self, threads: dict[str, Rule], joins: set[Var]) -> None:
-        self._threads, self._joins = dict(threads), joins
+    def __init__(self, threads: dict[str, Rule], joins: set[Var], followed: set[Var]) -> None:
+        self._threads, self._joins, self._followed = dict(threads), joins, followed
         self._beside: _Writes = {}  # Of the threads that these steps start.
         self._ends: set[_Time] = set()  # Of the same.
 
@@ -97,7 +117,7 @@ class _Timeline:
             match step:
                 case _ if not times or step == Stop() or self._is_join(step):
                     return set(), writes
-                case Write(target, value) if target.scope == "thing":
+                case Write(target, value) if target in self._followed:
                     known, fresh = writes.get(target, {}), dict.fromkeys(times, frozenset([value]))
                     writes = writes | {target: known | fresh if len(times) == 1 else _of_both(known, fresh)}
                 case Delay(seconds):
