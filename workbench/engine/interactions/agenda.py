@@ -113,7 +113,7 @@ class Agenda:
                 self._close(item)
             elif answer.is_larger_than(turn.most_steps):
                 left.append((item, answer))
-                failed.update(item.rules)
+                failed.update(item.rules if answer.is_larger_than(math.inf) else ())
             else:
                 self._spare += answer.effort
                 self._spare -= answer.attempt(turn.scale, turn.symbolic).effort

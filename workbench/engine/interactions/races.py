@@ -30,7 +30,13 @@ _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
 _MOST_NAMED = 8
 # A solver learns value by value what two variables that mirror each other can hold. Listing does that sooner.
-_TURNS = (*(Turn(scale, symbolic=True) for scale in (0.15, 0.4, 1.25)), Turn(2, most_steps=1000))
+_TURNS = (
+    Turn(0.15, symbolic=True),
+    Turn(0.3, most_steps=1000),
+    Turn(0.4, symbolic=True),
+    Turn(2, most_steps=300),
+    Turn(1.25, symbolic=True),
+)
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 
