@@ -34,6 +34,7 @@ from workbench.model.expressions import (
 )
 from workbench.model.footprints import Influence
 from workbench.model.machines import TOP, Hierarchy
+from workbench.model.misfits import Misfits
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
 from workbench.model.steps import (
@@ -170,6 +171,8 @@ class Vocabulary:
         self.unknowns: dict[Var, str] = {}  # The variables that stand for what is not understood, with its text.
         self.influence = Influence(project)
         self.effects = self.influence.effects
+        self.misfits = Misfits(project)
+        self.is_entity = project.is_entity
 
     def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
         """The condition, with the project's constraints on parameters if the condition or the steps read any."""

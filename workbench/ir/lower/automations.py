@@ -15,7 +15,7 @@ from workbench.ir.lower.triggers import Watchers
 from workbench.ir.lower.wait_invariants import WaitInvariants
 from workbench.ir.observations import Pushed, Reported, Requested, Woken
 from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
-from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
+from workbench.model.expressions import BOOKKEEPING, Compare, Var, any_of, number
 from workbench.model.footprints import machine_steps, reads, targets_in, writes
 from workbench.model.plain import Argument, Drift, Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
@@ -134,8 +134,8 @@ class Automations:
 
     def _ranked(self, rule: Rule, write: Write, steps: list[PlainStep]) -> list[PlainStep]:
         """A write that gives way to one of higher priority which can be made, or was made in this instant."""
-        if write.target.scope != "state" and not isinstance(write.value, Value):
-            steps = steps + self._lowering.range_check(write.target)
+        if write.target.scope != "state":
+            steps = steps + self._lowering.range_check(write)
         if (rank := self.ranks.get(write.target)) is None or rule.passive:
             return steps
         own = number(self._priorities.index(rule.priority))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.branch_chaining import chained
-from workbench.language.printing import show_number, show_variable
+from workbench.language.printing import show, show_number, show_variable
 from workbench.model.expressions import (
     BOOKKEEPING,
     FALSE,
@@ -28,11 +28,12 @@ from workbench.model.machines import Machine, event_matches
 from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.rules import Rule
+from workbench.model.rules import Rule, fits
 from workbench.model.steps import Branch, Grant, Raise, Step, Write, with_blocks
 
 QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
 FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
+_AUTHORS_SCOPES = ("thing", "env", "tenant", "shared")
 
 Claims: TypeAlias = dict[Var, list[tuple[int, Expr]]]  # For each variable, the priority and the guard of each write.
 
@@ -44,7 +45,7 @@ def dequeue() -> list[PlainStep]:
 class Lowering:
     """Lowers the steps of rules to plain writes and tests.
 
-    Without `checks_ranges`, a write that leaves its range just stands.
+    Without `checks_ranges`, a write that leaves its type or range just stands.
     """
 
     def __init__(self, vocabulary: Vocabulary, machines: Sequence[Machine], checks_ranges: bool = True) -> None:
@@ -89,8 +90,8 @@ class Lowering:
                 lowered.append(branch(step.condition, self._lowered(step.then), self._lowered(step.otherwise)))
             else:
                 lowered.append(step)
-                if isinstance(step, Write) and not isinstance(step.value, Value):
-                    lowered += self.range_check(step.target)
+                if isinstance(step, Write):
+                    lowered += self.range_check(step)
         return tuple(lowered)
 
     def raised(self, step: Raise) -> list[PlainStep]:
@@ -105,15 +106,26 @@ class Lowering:
             steps = [branch(Compare("==", place, FALSE), [Write(place, Value("text", event))], steps)]
         return steps
 
-    def range_check(self, var: Var) -> list[PlainStep]:
-        """The steps that end a search after a write out of range.
+    def range_check(self, write: Write) -> list[PlainStep]:
+        """The steps that end a search after a write that leaves its variable's type or range.
 
-        Nothing says whether a value out of range is refused, clamped or wrapped, so no search goes on from there.
+        Nothing says whether such a value is refused, converted, clamped or wrapped, so no search goes on from there.
         """
+        var, value = write.target, write.value
         declared = self._vocabulary.declarations.get(var)
         if declared is None or not self._checks_ranges or declared.type == "clock":
             return []
+        # The types of the others come from lowering, and do not say all that they can hold.
+        is_authors = var.scope in _AUTHORS_SCOPES and not self._vocabulary.is_entity(var)
+        if isinstance(value, Value) and (not is_authors or fits(declared, value)):
+            return []
         checks: list[PlainStep] = []
+        if is_authors and (misfit := self._vocabulary.misfits.test(declared, value, held_in=var)) != FALSE:
+            message = (
+                f"{show_variable(var)} can be set to {show(value)} when that has no value of the type {declared.type}; "
+                "guard that write."
+            )
+            checks.append(branch(misfit, [fault(message)]))
         for limit, side in ((declared.low, "below"), (declared.high, "above")):
             if limit is not None:
                 message = f"{show_variable(var)} can be set {side} its limit of {show_number(limit)}; guard that write."

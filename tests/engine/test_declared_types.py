@@ -1,0 +1,64 @@
+"""A write that leaves its variable's type proves nothing."""
+
+import pytest
+
+from tests.sketch import machine, project, rule, statuses, variable, verified
+from workbench.language.parsing import parse_triggers
+
+DECLARED = (
+    variable("s.done", "boolean", "false"),
+    variable("s.v", "number", 0),
+    variable("s.n", "integer", 1, 0, 5),
+    variable("s.t", "integer", 0),
+    variable("s.note", "text", "'900'"),
+    variable("s.mode", "enumeration", "'low'", values=("low", "high")),
+    variable("s.later", "number"),
+)
+
+
+def writer(kind, steps):
+    steps += "; s.done := true; s.t := 1; s.note := 'high'; s.later := 1"
+    if kind == "machine":
+        return machine("m", "* -> a", f"a -> a: go [not s.done] / {steps}")
+    return rule("r", "not s.done", steps, on=parse_triggers("event go" if kind == "automation" else ""))
+
+
+@pytest.mark.parametrize("kind", ["level", "automation", "machine"])
+@pytest.mark.parametrize(
+    ("steps", "claim"),
+    [
+        ("s.v := s.v + 1 / s.t", "never s.v > 10"),
+        ("s.v := s.note", "never s.v > 10"),
+        ("s.v := s.later", "never s.v > 10"),
+        ("s.later := s.note; s.v := 0", "never s.later > 10"),
+        ("if o.x == '900' { s.v := o.x }", "never s.v > 10"),
+        ("s.n := s.n / 2", "never s.n == 0"),
+        ("s.n := if(s.t == 0, 9, 1)", "never s.n == 5"),
+        ("s.mode := s.note", "never s.mode == 'high'"),
+        ("s.note := s.t", "never s.note == '0'"),
+    ],
+)
+def test_a_write_of_another_type_is_named(pool, kind, steps, claim):
+    report = verified(pool, project(*DECLARED, writer(kind, steps), claim))
+    assert [each.status for each in report.properties] == ["unverified"]
+    assert "guard that write" in report.unverified[0].message
+
+
+def test_an_input_is_doubted_if_a_trigger_asks_for_another_type(pool):
+    copy = rule("r", "", "s.v := o.x", on=parse_triggers("o.x changes to '900'"))
+    assert statuses(pool, *DECLARED, copy, "never s.v > 10") == ["unverified"]
+
+
+@pytest.mark.parametrize("kind", ["level", "automation", "machine"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "if s.t != 0 { s.v := 1 / s.t }",
+        "s.n := (s.n + 3) / 2; s.v := s.n",
+        "s.later := 3; s.v := s.later",
+        "s.note := 'low'; s.mode := s.note; s.v := 1",
+        "s.v := if(o.x > 10, 10, o.x)",
+    ],
+)
+def test_a_write_that_keeps_to_the_type_spoils_no_proof(pool, kind, steps):
+    assert statuses(pool, *DECLARED, writer(kind, steps), "never s.v > 10") == ["holds"]
