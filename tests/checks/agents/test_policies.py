@@ -650,3 +650,40 @@ def test_a_call_before_the_premise_does_not_spoil_a_response(pool, later, status
     rule = acts("a", "stage == 0", f"call mail(); stage := 1; wait 1s; {later} stage := 2", on="event ticket")
     claim = "tenant(acme).stage == 1 leads to tenant(acme).stage == 2 and not called(mail)"
     assert judged(pool, STAGE, rule, claim) == [status]
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+@pytest.mark.parametrize(
+    ("form", "status"),
+    [
+        ("never plan.urgent and {} > 1", "violated"),
+        ("never plan.urgent and {} > 2", "holds"),
+        ("always not plan.urgent or {} <= 1", "violated"),
+        ("never plan.urgent and (called(mail) or {} > 1)", "violated"),
+        ("never plan.calm and {} > 1", "holds"),
+        ("never tenant(acme).stage == 1 and {} > 1", "unverified"),
+    ],
+)
+def test_a_limit_under_a_condition_holds_inside_a_step(pool, on, form, status):
+    steps = "if not plan.calm { stage := 1; call search(); call search(); call inbox(); stage := 2 }"
+    claim = form.format("calls(search since inbox)")
+    report = verified(pool, policy(*TOOLS, STAGE, acts("a", "stage == 0", steps, on=on), claim))
+    assert [each.status for each in report.properties] == [status]
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [
+        ("call refund(amount = order.note)", "unverified"),
+        ("if not (order.note > 500) { call refund(amount = order.note) }", "unverified"),
+        ("call refund(amount = 1 / stage)", "unverified"),
+        ("call refund(amount = if(stage == 0, '900', 1))", "unverified"),
+        ("order.sum := '900'; call refund(amount = order.sum)", "unverified"),
+        ("order.sum := 5; call refund(amount = order.sum)", "clean"),
+        ("approve finance; call refund(amount = order.note)", "clean"),
+    ],
+)
+def test_an_argument_of_another_type_may_need_the_approval(pool, on, steps, status):
+    rule = acts("a", "stage == 0", f"{steps}; stage := 1", on=on)
+    assert verified(pool, policy(REFUND, STAGE, variable("order.note", "text", "'900'"), rule)).status == status

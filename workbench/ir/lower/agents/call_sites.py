@@ -9,7 +9,24 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, choice
 from workbench.ir.lower.agents.known_at_calls import Approach, approaches
-from workbench.model.expressions import FALSE, UNSET, And, CallFilter, Compare, Expr, Not, Value, Var, number, rewrite
+from workbench.language.printing import quote
+from workbench.model.expressions import (
+    FALSE,
+    UNSET,
+    And,
+    CallFilter,
+    Compare,
+    Expr,
+    Not,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    number,
+    rewrite,
+    variables_in,
+)
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
 from workbench.model.tools import Tool, ToolArgument
@@ -22,6 +39,7 @@ class Site(Struct, frozen=True, eq=False):
     arguments: dict[str, Expr]  # Those that are written and those that are chosen.
     choices: tuple[Variable, ...]
     approaches: frozenset[Approach]
+    misfits: dict[Var, Expr]  # For each written argument that may not be of its type, when it is not.
 
     def is_among(self, calls: CallFilter, tenant: str) -> bool:
         """Whether the filter picks out this call, as far as the tool and the agent decide that."""
@@ -50,7 +68,10 @@ class Site(Struct, frozen=True, eq=False):
         )
 
     def bound(self, expression: Expr) -> Expr:
-        """The expression with this call's arguments in place of their names."""
+        """The expression with this call's arguments in place of their names.
+
+        Nothing says what a tool makes of an argument of another type, so a test of one is an unknown.
+        """
         numbers = {Var("argument", "", name) for name in self.tool.numbers}
 
         def by_amount(node: Expr) -> Expr:
@@ -61,10 +82,19 @@ class Site(Struct, frozen=True, eq=False):
                     return equal if operator == "==" else And((node, Not(equal)))
             return node
 
+        def doubted(node: Expr) -> Expr:
+            read = [var for var in variables_in(node) if var in self.misfits] if isinstance(node, Compare) else []
+            if not read:
+                return by_amount(node)
+            misfit = any_of(self.misfits[var] for var in read)
+            names = " or ".join(var.name for var in read)
+            doubt = Unknown(f"what {quote(self.tool.name)} does in {self.caller.title} if {names} is not of its type")
+            return any_of([all_of([Not(misfit), by_amount(node)]), all_of([misfit, doubt])])
+
         def bind(node: Expr) -> Expr:
             return self.arguments.get(node.name, UNSET) if isinstance(node, Var) and node.scope == "argument" else node
 
-        return rewrite(rewrite(expression, by_amount), bind)
+        return rewrite(rewrite(expression, doubted), bind)
 
 
 def sites_of(caller: Caller, cast: Cast) -> list[Site]:
@@ -82,8 +112,20 @@ def sites_of(caller: Caller, cast: Cast) -> list[Site]:
             if each.name not in written
         }
         arguments = written | {name: chosen.var for name, chosen in choices.items()}
-        sites.append(Site(caller, call, tool, arguments, tuple(choices.values()), paths))
+        sites.append(Site(caller, call, tool, arguments, tuple(choices.values()), paths, _misfits(call, tool, cast)))
     return sites
+
+
+def _misfits(call: ToolCall, tool: Tool, cast: Cast) -> dict[Var, Expr]:
+    """Any number can be tested, and a variable that is not set yet gives no amount. A computation must give one."""
+    written, found = dict(call.arguments), {}
+    for argument in (each for each in tool.arguments if each.name in written):
+        value, declared = written[argument.name], argument.declaration(Var("argument", "", argument.name))
+        if declared.is_numeric:
+            declared = replace(declared, type="number", initial=None if isinstance(value, Var) else number(0))
+        if (test := cast.misfits.test(declared, value)) != FALSE:
+            found[declared.var] = test
+    return found
 
 
 def choices_in(sites: Iterable[Site]) -> list[Variable]:

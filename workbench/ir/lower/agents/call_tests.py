@@ -29,6 +29,7 @@ from workbench.model.expressions import (
     Calls,
     Compare,
     Expr,
+    InState,
     Predicate,
     ToolSet,
     Unknown,
@@ -209,6 +210,8 @@ class CallReadings:
         """Whether a step that makes the call can change what is read."""
         if isinstance(reading, Calls):
             return any(map(site.may_share_a_step, (*self.sites_of(reading), *self._restarts(reading))))
+        if isinstance(reading, InState):
+            return site.caller.rule is None
         changed = (
             self._influence.of_rule(site.caller.rule)
             if site.caller.rule

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, And, Compare, Expr, Not, Or, Predicate, Var
+from workbench.model.misfits import Misfits
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
@@ -58,6 +59,7 @@ class Cast:
 
     def __init__(self, project: Project) -> None:
         self.tools = {tool.name: tool for tool in project.tools}
+        self.misfits = Misfits(project)
         self.callers = [
             Caller(Ref("rule", rule.id), rule.agent, (rule.then,), rule)
             for rule in project.rules

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbench.model.expressions import OPPOSITE, Arithmetic, Calls, Compare, Conditional, Expr, Value
+from workbench.model.expressions import OPPOSITE, And, Arithmetic, Calls, Compare, Conditional, Expr, Not, Or, Value
 from workbench.model.tools import in_excess
 
 
@@ -10,6 +10,10 @@ def limited_calls(test: Expr, outcome: bool) -> list[Calls]:
     """The counts and costs that can give the test that outcome by growing."""
     if calls := in_excess(test, outcome):
         return [calls]
+    if isinstance(test, Not):
+        return limited_calls(test.operand, not outcome)
+    if isinstance(test, And | Or):
+        return [calls for each in test.operands for calls in limited_calls(each, outcome)]
     if not isinstance(test, Compare) or test.operator in ("==", "!="):
         return []
     operator = test.operator if outcome else OPPOSITE[test.operator]

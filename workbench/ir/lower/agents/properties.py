@@ -69,16 +69,17 @@ class CallClaims:
         return self._readings.expression(condition, "")
 
     def _with_limits(self, condition: Expr, outcome: bool) -> Expr:
-        """Reads a condition. A limit whose excess alone gives it that outcome is also tested inside a step."""
-        condition = self._readings.as_costs(condition)
+        """Reads a condition. If more calls can give it that outcome, it is also tested inside a step."""
+        condition = rewrite(condition, self._readings.as_costs)
         if isinstance(condition, Not):
             return negation(self._with_limits(condition.operand, not outcome))
         if isinstance(condition, Or if outcome else And):
             return type(condition)(tuple(self._with_limits(each, outcome) for each in condition.operands))
         if not (limited := limited_calls(condition, outcome)):
             return self._read(condition)
-        test = self._read(rewrite(condition, lambda node: self._measured(node, limited)))
-        bound = [node for node in walk(condition) if isinstance(node, Var | Calls) and node not in limited]
+        sampled = [] if isinstance(condition, And | Or) else limited  # A sample is exact only for a limit on its own.
+        test = self._read(rewrite(condition, lambda node: self._measured(node, sampled)))
+        bound = [node for node in walk(condition) if _is_reading(node) and node not in limited]
         if outcome:
             return any_of([test, self._readings.peak(limited, bound, test)])
         return all_of([test, negation(self._readings.peak(limited, bound, negation(test)))])
@@ -162,3 +163,7 @@ class CallClaims:
 
 def _is_plain(test: Expr) -> TypeGuard[Calls]:
     return isinstance(test, Calls) and test.measure == "called" and test.since is None and test.per is None
+
+
+def _is_reading(node: Expr) -> bool:
+    return isinstance(node, Var | InState) or is_call_test(node)
