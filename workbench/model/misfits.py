@@ -23,9 +23,12 @@ from workbench.model.expressions import (
     number,
     walk,
 )
-from workbench.model.footprints import assigned_variables, machine_expressions, rule_expressions, triggers_of
+from workbench.model.footprints import machine_expressions, machine_steps, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.rules import Variable, fits
+from workbench.model.steps import Write, flatten
+
+_MOST_COPIES = 3  # A longer chain of copies is tested as it runs.
 
 
 class Misfits:
@@ -37,6 +40,7 @@ class Misfits:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._followed: set[Var] = set()  # Those whose writes are being looked at.
 
     def test(self, declared: Variable, value: Expr, held_in: Var | None = None) -> Expr:
         """The condition that the value does not fit, or FALSE if it always does. It reads `held_in`, if given."""
@@ -58,6 +62,18 @@ class Misfits:
         else:
             fitting = any_of(Compare("==", subject, each) for each in declared.listed)
         return all_of([is_present, Not(fitting)]) if declared.initial is None else Not(fitting)
+
+    def is_always_given(self, declared: Variable, var: Var) -> bool:
+        """Whether every write to the variable gives it a value of that type."""
+        if var in self._followed:
+            return True
+        if var.scope == "local" or len(self._followed) >= _MOST_COPIES:
+            return False
+        self._followed.add(var)
+        strict = replace(declared, low=None, high=None, initial=declared.initial or NULL)  # So it must be set.
+        is_given = all(self._always_fits(strict, each) for each in self._written.get(var, ()))
+        self._followed.remove(var)
+        return is_given
 
     def _always_fits(self, declared: Variable, value: Expr, may_be_unset: bool = False) -> bool:
         may_be_unset = may_be_unset or declared.initial is None
@@ -83,10 +99,11 @@ class Misfits:
 
     def _always_holds(self, declared: Variable, var: Var, may_be_unset: bool) -> bool:
         source = self._declarations.get(var) or Variable(var)
-        is_input = var.scope != "local" and var not in self._assigned
+        is_input = var not in self._written
         if source.type == "any":
             singled_out = (each for each in self._singled_out.get(var, ()) if not fits(declared, each))
-            return is_input and not any(singled_out)
+            is_set = may_be_unset or is_input or source.initial is not None
+            return is_set and not any(singled_out) and self.is_always_given(declared, var)
         if not (may_be_unset or is_input or source.initial is not None or source.type == "clock"):
             return False
         if source.is_numeric:
@@ -100,8 +117,15 @@ class Misfits:
         return {each.var: each for each in self._project.variables}
 
     @cached_property
-    def _assigned(self) -> set[Var]:
-        return set(assigned_variables(self._project))
+    def _written(self) -> dict[Var, set[Expr]]:
+        project = self._project
+        blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
+        writes = [step for steps in blocks for step in flatten(steps) if isinstance(step, Write)]
+        writes += (Write(each.target, each.value) for each in project.effects if each.value is not None)
+        found: dict[Var, set[Expr]] = {}
+        for write in writes:
+            found.setdefault(write.target, set()).add(write.value)
+        return found
 
     @cached_property
     def _singled_out(self) -> dict[Var, set[Value]]:

@@ -122,7 +122,9 @@ def _misfits(call: ToolCall, tool: Tool, cast: Cast) -> dict[Var, Expr]:
     for argument in (each for each in tool.arguments if each.name in written):
         value, declared = written[argument.name], argument.declaration(Var("argument", "", argument.name))
         if declared.is_numeric:
-            declared = replace(declared, type="number", initial=None if isinstance(value, Var) else number(0))
+            declared = replace(declared, type="number")
+            if not (isinstance(value, Var) and cast.misfits.is_always_given(declared, value)):
+                declared = replace(declared, initial=number(0))
         if (test := cast.misfits.test(declared, value)) != FALSE:
             found[declared.var] = test
     return found
