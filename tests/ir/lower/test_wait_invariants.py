@@ -13,7 +13,7 @@ CALL = "{action: script.s}"
 def guarded_waits(text, tmp_path):
     """For each way in which a run goes on after a wait, whether its guard tests the script's turn."""
     actions = System(expanded(imported(text, tmp_path))).graph.actions.values()
-    resumed = (each for each in actions if each.kind == "resume" and "at loop" not in each.name)
+    resumed = (each for each in actions if each.kind == "resume" and "at turn" not in each.name)
     guards = (variables_in(each.command.guard) for each in resumed)
     return [any(var.name == "runner" for var in each) for each in guards]
 
