@@ -196,9 +196,8 @@ def test_a_wait_of_unknown_length_can_end_with_another_wait_and_not_with_the_cal
 
 def test_a_search_that_goes_on_in_small_turns_comes_to_the_same_end(monkeypatch):
     monkeypatch.setattr(agenda, "_GLANCE", 0)
-    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(0.08, True),) * 10, 3_000_000))
-    waits = "wait 10s; " * 4
-    rules = rule("a", "event e", waits + ON, "s.t > 5"), rule("b", "event e", waits + OFF, "s.t < 5")
+    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(0.02, True),) * 10, 3_000_000))
+    rules = rule("a", "event e", f"wait 30s; {ON}", "s.t > 5"), rule("b", "event e", f"wait 30s; {OFF}", "s.t < 5")
     made = []
     monkeypatch.setattr(pdr.PropertyDirectedReachability, "close", lambda self: made.append(self))
     ledger = Ledger(System(expanded(home(*rules))), 60)

@@ -45,14 +45,6 @@ class _Predecessor(NamedTuple):
     signals: list[Signal]
 
 
-class _Lemma(NamedTuple):
-    """No state of the frame lies in the cube. None is every frame."""
-
-    cube: Cube
-    frame: int | None
-    inputs: list[Signal]
-
-
 class _Obstacles:
     """The sets of values that one transition is known not to lead to, each filed under one of them."""
 
@@ -73,33 +65,13 @@ class _Obstacles:
 
 
 class _Prover:
-    """A solver, with a switch for each frame.
+    """A solver, with a switch for each frame, and the count of the lemmas that it has been told."""
 
-    It is told of a lemma only once it has all the lemma's inputs. Until then, a value for the missing one would do.
-    """
-
-    def __init__(self, symbolic: SymbolicModel, lemmas: list[_Lemma]) -> None:
+    def __init__(self, symbolic: SymbolicModel) -> None:
         self._symbolic = symbolic
         self.solver = CircuitSolver(symbolic.circuit, self._start, symbolic.model.evaluator)
         self.switches = [self.solver.new_variable()]
-        self._lemmas = lemmas
-        self._seen = 0
-        self._waiting: dict[Signal, list[_Lemma]] = defaultdict(list)  # By an input that each lacks.
-        self._due: list[_Lemma] = []
-
-    def solve(self, assumptions: list[int]) -> bool:
-        solver, literals = self.solver, self.solver.literals
-        due, self._due = self._due + self._lemmas[self._seen :], []
-        self._seen = len(self._lemmas)
-        for lemma in due:
-            for bit in lemma.inputs:
-                if bit not in literals:
-                    self._waiting[bit].append(lemma)
-                    break
-            else:
-                switches = [] if lemma.frame is None else [-self.switch(lemma.frame)]
-                solver.add([*switches, *[solver.literal(-each) for each in lemma.cube]])
-        return solver.solve(assumptions)
+        self.told = 0
 
     def switch(self, frame: int) -> int:
         while len(self.switches) <= frame:
@@ -108,7 +80,6 @@ class _Prover:
         return self.switches[frame]
 
     def _start(self, solver: CircuitSolver, bit: Signal) -> None:
-        self._due += self._waiting.pop(bit, ())
         if bit not in self._symbolic.circuit.choices and (value := self._symbolic.first_value(bit)) is not None:
             solver.add([-self.switches[0], solver.literals[bit if value else -bit]])
             if self._symbolic.is_transient(bit):
@@ -126,7 +97,7 @@ class PropertyDirectedReachability:
         self._symbolic = symbolic
         self._frames: list[dict[Cube, None]] = [{}, {}]
         self._proved: list[Cube] = []  # No number of steps reaches them.
-        self._lemmas: list[_Lemma] = []
+        self._lemmas: list[tuple[Cube, int | None]] = []  # With their frames. None is every frame.
         self._provers: dict[object, _Prover] = {}  # The one that was used last comes last.
         self._activity: Counter[Signal] = Counter()
         self._entries: dict[Signal, list[SymbolicTransition]] = {}
@@ -138,7 +109,7 @@ class PropertyDirectedReachability:
         """The first obligation of a path from an initial state, or None if there is none. Raises EffortError."""
         for last in count(1):
             self._frames += [{}] if len(self._frames) <= last + 1 else []
-            while (prover := self._prover(None)).solve([prover.switch(last), prover.solver.literal(target)]):
+            while (prover := self._prover(None)).solver.solve([prover.switch(last), prover.solver.literal(target)]):
                 if path := self._block(self._obligation(prover.solver.justification([target])), last):
                     return path
             if self._propagate(last):
@@ -147,7 +118,7 @@ class PropertyDirectedReachability:
 
     def forbid(self, signals: Cube) -> None:
         """Takes it as a fact that the signals never hold together."""
-        self._lemmas.append(_Lemma(signals, None, []))
+        self._lemmas.append((signals, None))
 
     def close(self) -> None:
         while self._provers:
@@ -192,7 +163,7 @@ class PropertyDirectedReachability:
         if frame == last and isinstance(outcome := self._inductive_part(cube, len(self._frames)), frozenset):
             self._drop_covered(outcome, last)
             self._proved.append(outcome)
-            self._tell(outcome, None)
+            self.forbid(outcome)
             return last
         self._add(cube, frame)
         return frame
@@ -205,8 +176,7 @@ class PropertyDirectedReachability:
                     self._add(outcome, frame + 1)
             if not self._frames[frame]:
                 for later in self._frames[frame:]:
-                    for cube in later:
-                        self._tell(cube, None)
+                    self._lemmas += [(cube, None) for cube in later]
                     self._proved += later
                     later.clear()
                 return True
@@ -220,11 +190,7 @@ class PropertyDirectedReachability:
     def _add(self, cube: Cube, frame: int) -> None:
         self._drop_covered(cube, frame)
         self._frames[frame][cube] = None
-        self._tell(cube, frame)
-
-    def _tell(self, cube: Cube, frame: int | None) -> None:
-        gates = self._symbolic.circuit.gates  # The inputs of an exclusion are loaded together.
-        self._lemmas.append(_Lemma(cube, frame, [abs((gates[abs(each)] or (each,))[0]) for each in cube]))
+        self._lemmas.append((cube, frame))
 
     def _inductive_part(self, cube: Cube, frame: int) -> Cube | _Predecessor:
         """A part of the cube's values that no step makes true from the rest of the frame, or else a step into the cube.
@@ -254,7 +220,7 @@ class PropertyDirectedReachability:
         solver = prover.solver
         assumed = {solver.literal(each): following[each] for each in reversed(following)}
         switch, was_false = prover.switch(frame), solver.literal(-raised)
-        if prover.solve([switch, solver.literal(guard), *assumed, was_false]):
+        if solver.solve([switch, solver.literal(guard), *assumed, was_false]):
             return _Predecessor(transition, solver, [guard, *following])
         core = solver.core()
         values = frozenset(assumed[each] for each in core if each in assumed)
@@ -278,9 +244,13 @@ class PropertyDirectedReachability:
     def _prover(self, transition: SymbolicTransition | None) -> _Prover:
         """The solver for a transition. Each has its own, which stays small."""
         known = self._provers.pop(transition, None)
-        prover = self._provers[transition] = known or _Prover(self._symbolic, self._lemmas)
+        prover = self._provers[transition] = known or _Prover(self._symbolic)
         if len(self._provers) > _MOST_SOLVERS:
             self._provers.pop(next(iter(self._provers))).solver.close()
+        for cube, frame in self._lemmas[prover.told :]:
+            switches = [] if frame is None else [-prover.switch(frame)]
+            prover.solver.add([*switches, *[prover.solver.literal(-each) for each in cube]])
+        prover.told = len(self._lemmas)
         return prover
 
     def _obligation(self, inputs: set[Signal]) -> ProofObligation:
