@@ -27,7 +27,8 @@ def find_interactions(job: FindInteractions) -> Report:
     ledger = Ledger(System(project), job.seconds, job.share)
     is_last = job.share.index == job.share.count - 1
     _leave_open(ledger, wide if is_last else [])
-    checks = Races(ledger), Loops(ledger)
+    # Finding the cycles takes about as long as searching them, so they are not shared out.
+    checks: tuple[Races | Loops, ...] = (Races(ledger), Loops(ledger)) if is_last else (Races(ledger),)
     for check in checks:
         check.run()
     ledger.tell("Looking for stale writes", at_once=True)

@@ -21,7 +21,6 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion
-from workbench.engine.interactions.shares import dealt
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
@@ -43,7 +42,7 @@ _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
 _NEAREST_ROOTS = 3
-_ALLOWANCE = Allowance((Turn(1),), 400_000)
+_ALLOWANCE = Allowance((Turn(1),), 800_000)
 _EFFORT_FOR_A_WARNING = Effort(30_000, 15_000)
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
@@ -208,8 +207,7 @@ class Loops:
         suspects = {each for core in cores for each in core}
         groups = self._cycles.groups(system.graph.actions.values())
         self._clocks = [each for group in groups for each in group if each not in suspects]
-        own = dealt(ledger.share, self.cores, self._parties)
-        items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in own)
+        items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
         self._agenda = Agenda(ledger, items, _ALLOWANCE)
 
     def run(self) -> None:
