@@ -58,19 +58,23 @@ def test_the_races_with_one_follower_are_one_finding(verify, pool):
     assert len(errors(verify(leaders + automation(event(["a", "b"]), off))[1])) == 2
 
 
-def test_the_warnings_of_one_blueprint_are_one_finding(verify, tmp_path):
+def test_the_warnings_of_one_blueprint_are_one_finding_of_each_kind(verify, pool, tmp_path):
     (folder := tmp_path / "blueprints" / "automation").mkdir(parents=True)
     (folder / "timed.yaml").write_text(
         "blueprint: {input: {lamp: null}}\ntriggers: {trigger: event, event_type: motion}\n"
-        "actions: [{action: light.turn_on, entity_id: !input lamp}, {delay: 60}, "
-        "{action: light.turn_off, entity_id: !input lamp}]"
+        "actions: [{action: switch.turn_on, entity_id: !input lamp}, {delay: 600}, "
+        "{action: switch.turn_off, entity_id: !input lamp}]"
     )
     text = "".join(
-        f"- {{id: {it}, use_blueprint: {{path: timed.yaml, input: {{lamp: light.{it}}}}}}}\n" for it in "abc"
+        f"- {{id: {it}, use_blueprint: {{path: timed.yaml, input: {{lamp: switch.{it}}}}}}}\n" for it in "abc"
     )
-    (found,) = (each for each in verify(text)[1].findings if each.severity == "warning")
-    assert (found.kind, found.rules) == ("stale_override", ("a", "b", "c"))
-    assert all(f"light.{each}" in found.message for each in "abc") and "timed.yaml" in found.message
+    project, report = verify(text)
+    warnings = [each for each in report.findings if each.severity == "warning"]
+    assert sorted(each.kind for each in warnings) == ["left_on", "stale_override"]
+    for found in warnings:
+        assert found.rules == ("a", "b", "c")
+        assert all(f"switch.{each}" in found.message for each in "abc") and "timed.yaml" in found.message
+        assert asyncio.run(Verifier(pool).example(project, found)).ending == found.parts[0].message
 
 
 def test_its_example_replays(verify, pool):

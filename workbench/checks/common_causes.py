@@ -62,7 +62,7 @@ def _as_one(cause: _Cause, parts: tuple[Finding, ...], rules: Mapping[str, Rule]
     named = tuple(dict.fromkeys(rule for each in parts for rule in each.rules))
     variables = [without_stand_ins(show_variable(each.variable)) for each in parts if each.variable]
     where = listing(_title(each, rules) for each in named) + (f", on {listing(variables)}" if variables else "")
-    message = f"{len(parts)} {cause.told}. They are among {where}. The first: {parts[0].message}"
+    message = f"{len(parts)} {cause.told}. The first: {parts[0].message} In all they are among {where}."
     return replace(parts[0], message=message, rules=named, parts=parts)
 
 

@@ -128,10 +128,11 @@ class Verifier:
         return merged_report(project, parts)
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
-        """Replays the run that shows the finding, if it has one."""
+        """Replays the run that shows the finding, or the first of its parts, if it has one."""
         from workbench.checks.agents.examples import illustrating
         from workbench.checks.replays import replay_job
 
+        finding = finding.parts[0] if finding.parts else finding
         project, _ = await self.compute(instantiated, project)
         if illustration := await self.compute(illustrating, project, finding):
             trace = await self.counterexample_at(*illustration, {})
