@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.home_files import OFF, ON, automation, call, event, imported, state
+from workbench import api
 from workbench.checks.verifier import Verifier
 from workbench.gate.acceptances import accept, acceptance_states, revoke
 from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
@@ -110,3 +111,12 @@ def test_a_baseline_tells_a_new_race_from_the_known_ones(verify):
         [("hall", "a", "b")],
     ]
     assert not change.resolved
+
+
+def test_a_home_whose_races_are_accepted_as_one_is_exported(tmp_path):
+    leaders = "".join(automation(event(it), call("light.turn_on", "light.x"), f"id: {it}") for it in "ab")
+    project = imported(leaders + automation(state("light.x"), call("light.turn_off", "light.x"), "id: guard"), tmp_path)
+    (found,) = errors(api.verify(project).report)
+    assert found.parts
+    api.export(api.accept(project, found, reason="It is meant to stay off", until=UNTIL), tmp_path / "out.yaml")
+    assert "guard" in (tmp_path / "out.yaml").read_text()

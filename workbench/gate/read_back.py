@@ -18,6 +18,7 @@ from workbench.gate.policies import under_policy
 from workbench.language.printing import quote
 from workbench.model.expectations import CASCADES, Acceptance, KnownFinding
 from workbench.model.findings import Finding
+from workbench.model.folding import unfolded
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 
@@ -85,7 +86,7 @@ def carried_acceptances(meant: Run, written: Run, ids: Mapping[str, str]) -> tup
     identities = FindingIdentities(written.project)
     return tuple(
         for_finding(acceptance, identities.known(finding))
-        for finding in (written.report.findings if held else ())
+        for finding in unfolded(written.report.findings if held else ())
         if finding.blocks and (acceptance := held.get(_subject(finding, written.project, ids)))
     )
 
