@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
+from tests.automations import rule
 from tests.home_files import OFF, ON, automation, call, event, imported, state
 from workbench import api
 from workbench.checks.verifier import Verifier
@@ -113,9 +114,10 @@ def test_a_baseline_tells_a_new_race_from_the_known_ones(verify):
     assert not change.resolved
 
 
-def test_a_home_whose_races_are_accepted_as_one_is_exported(tmp_path):
-    leaders = "".join(automation(event(it), call("light.turn_on", "light.x"), f"id: {it}") for it in "ab")
-    project = imported(leaders + automation(state("light.x"), call("light.turn_off", "light.x"), "id: guard"), tmp_path)
+def test_races_that_are_accepted_as_one_stay_accepted_as_an_export_spells_them(tmp_path):
+    project = imported(automation(state("light.x"), call("light.turn_off", "light.x"), "id: guard"), tmp_path)
+    drawn = (rule(each, f"event {each}", 'light.x.state := "on"') for each in "ab")
+    project = replace(project, rules=(*drawn, *project.rules))
     (found,) = errors(api.verify(project).report)
     assert found.parts
     api.export(api.accept(project, found, reason="It is meant to stay off", until=UNTIL), tmp_path / "out.yaml")
