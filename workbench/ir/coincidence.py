@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import product
 from math import gcd
 from operator import or_
@@ -96,8 +96,9 @@ class Coincidences:
         self._rivals, self._relays = rivals.of, rivals.relays
         self._writers = list(self._rivals)
         self._leading = graph.upstream(self._writers)
-        self._next = cache(self._set_off_by)
-        self._meetings = cache(self._meetings_of)
+        # With `cache` on its methods it would refer to itself, and a large home's tables would not be freed at once.
+        self._following: dict[tuple[Action, Offset], list[tuple[Action, Offset]]] = {}
+        self._met: dict[tuple[Action, Action], list[_Meeting]] = {}
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
@@ -149,14 +150,17 @@ class Coincidences:
                     found[meeting.variable].append((meeting, roots))
         return found
 
-    def _meetings_of(self, one: Action, other: Action) -> list[_Meeting]:
+    def _meetings(self, one: Action, other: Action) -> list[_Meeting]:
+        if (one, other) in self._met:
+            return self._met[one, other]
         writers, one_rule = self._graph.in_order((one, other)), one.rule if one.party == other.party else ""
         relayed = (
             _Meeting(var, (entry,), entry.rule)
             for entry in self._relays.get((one, other), ())
             for var in contradictory(entry)
         )
-        return [*(_Meeting(var, writers, one_rule) for var in self._rivals[one][other]), *relayed]
+        self._met[one, other] = [*(_Meeting(var, writers, one_rule) for var in self._rivals[one][other]), *relayed]
+        return self._met[one, other]
 
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
         if root in self._rivals:
@@ -192,7 +196,7 @@ class Coincidences:
                     at_any_time[offset.is_fixed or offset.seconds is not None] |= self._writers_after[action]
                 else:
                     found[action].add(offset)
-                    pending += self._next(action, offset)
+                    pending += self._set_off_by(action, offset)
             for is_fixed, bits in at_any_time.items():
                 for writer in (each for at, each in enumerate(self._writers) if bits >> at & 1) if bits else ():
                     found[writer].add(Offset(None, _SOME_TIMER, is_fixed))
@@ -202,7 +206,9 @@ class Coincidences:
         return self._reached[links]
 
     def _set_off_by(self, action: Action, offset: Offset) -> list[tuple[Action, Offset]]:
-        return [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
+        if (key := (action, offset)) not in self._following:
+            self._following[key] = [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
+        return self._following[key]
 
     @cached_property
     def _writers_after(self) -> dict[Action, int]:
