@@ -4,7 +4,7 @@ import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, partial, reduce
 from operator import or_
 from typing import TypeAlias, TypeGuard, TypeVar
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.home.commands import TARGET_POSITION
 from workbench.ir.lower.home.readings import LAST_LEVEL
+from workbench.ir.outlines import positions
 from workbench.ir.run_paths import admits
 from workbench.model.disturbances import UNAVAILABLE
 from workbench.model.events import (
@@ -55,6 +56,9 @@ class Stretch:
         return {each.target for each in self.deeds if isinstance(each, Write)}
 
 
+_Listener: TypeAlias = tuple[Trigger, Stretch]
+
+
 class Stretches:
     """The stretches of a home, each with a bit of its own."""
 
@@ -63,7 +67,7 @@ class Stretches:
         self._bits: dict[Stretch, Bits] = {}
         self._starts: dict[str, Bits] = {}
         self._rests: dict[str, Stretch] = {}
-        self._listeners: dict[Hashable, list[tuple[Trigger, Stretch]]] = defaultdict(list)
+        self._listeners: dict[Hashable, list[_Listener]] = defaultdict(list)
         for rule in rules:
             rest = self._rests[rule.id] = Stretch(rule, None)
             by_id = {name: self._start(rule, name, rest) for name in dict.fromkeys(each.id for each in rule.on)}
@@ -96,7 +100,7 @@ class Stretches:
     def beside(self, rule: Rule, *, after_wait: bool) -> Bits:
         """The stretches of other rules that can be due when a run of this one starts, or goes on after a wait."""
         starts, rest = self._starts[rule.id], self._bits[self._rests[rule.id]]
-        return _union(each for each in self._instants if each & (rest if after_wait else starts)) & ~(starts | rest)
+        return _union(map(self._together.__getitem__, positions(rest if after_wait else starts))) & ~(starts | rest)
 
     def deeds_of(self, step: Step) -> list[Step]:
         """What a step without branches does that other rules can tell, with its physical effects."""
@@ -137,7 +141,7 @@ class Stretches:
             visit(rule.then, {start})
         return start
 
-    def _listeners_of(self, deed: Step) -> list[tuple[Trigger, Stretch]]:
+    def _listeners_of(self, deed: Step) -> list[_Listener]:
         subject = deed.target.owner if isinstance(deed, Write) else deed.event if isinstance(deed, Raise) else None
         return [pair for pair in self._listeners.get(subject, ()) if _may_fire(pair[0], deed)]
 
@@ -163,13 +167,25 @@ class Stretches:
         return found
 
     @cached_property
+    def _together(self) -> list[Bits]:
+        """For each bit, the stretches that share some instant with its own."""
+        found = [0] * len(self._bits)
+        for instant in self._instants():
+            for position in positions(instant):
+                found[position] |= instant
+        return found
+
     def _instants(self) -> set[Bits]:
         """For each outside event, all that can run at once, and all that can run when some wait ends after it."""
         timed = {each: bits * (not each.trigger or _is_held(each.trigger)) for each, bits in self._at_once.items()}
         after_waits, found = self._closures(self._ever_after, timed), set()
         for subject, listeners in self._listeners.items():
+            by_text = cache(partial(_by_text, listeners))
             for trigger in {replace(each, id="") for each, _ in listeners}:
-                met = [pair for pair in listeners if _may_coincide(trigger, pair[0])]
+                # Many buttons share one event, and differ in a text of its data.
+                texts = [each for each in getattr(trigger, "data", ()) if _is_text(each[1])]
+                near = min((by_text(key)[text] + by_text(key)[None] for key, text in texts), key=len, default=listeners)
+                met = [pair for pair in near if _may_coincide(trigger, pair[0])]
                 later = _union(after_waits[each] for _, each in met)
                 if later and subject == _CLOCK:  # A wait that the clock has started may end at any moment of it.
                     later |= _union(self._at_once[each] for _, each in listeners)
@@ -204,6 +220,15 @@ def read_by(step: Step) -> frozenset[Var]:
             return frozenset(var for _, value in data for var in tested_in(value))
     own = tested_in(step.condition) if isinstance(step, Branch | While) else frozenset()
     return own.union(*(read_by(each) for block in blocks_of(step) for each in block))
+
+
+def _by_text(listeners: list[_Listener], key: str) -> dict[Value | None, list[_Listener]]:
+    """The listeners by the text that each wants under a key of an event's data, if it wants one."""
+    found = defaultdict(list)
+    for listener in listeners:
+        wanted = dict(getattr(listener[0], "data", ())).get(key)
+        found[wanted if wanted and _is_text(wanted) else None].append(listener)
+    return found
 
 
 def _union(sets: Iterable[Bits]) -> Bits:
