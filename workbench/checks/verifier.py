@@ -22,6 +22,7 @@ from workbench.ir.lower.templates import instantiated
 from workbench.ir.slicing import part_of
 from workbench.model.disturbances import Circumstances
 from workbench.model.findings import PITFALLS, Finding
+from workbench.model.folding import unfolded
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Statistics, all_open
 from workbench.model.traces import Scenario, Simulation, Trace
@@ -132,7 +133,7 @@ class Verifier:
         from workbench.checks.agents.examples import illustrating
         from workbench.checks.replays import replay_job
 
-        finding = finding.parts[0] if finding.parts else finding
+        finding = unfolded([finding])[0]
         project, _ = await self.compute(instantiated, project)
         if illustration := await self.compute(illustrating, project, finding):
             trace = await self.counterexample_at(*illustration, {})

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from itertools import product
 from math import gcd
-from operator import or_
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.dependencies import Action, DependencyGraph
@@ -14,7 +13,7 @@ from workbench.ir.observations import Demands, Pushed, Requested, are_compatible
 from workbench.ir.rivals import LARGE_CYCLE, Rivals, contradictory
 from workbench.model.events import DAY
 from workbench.model.expressions import Number, Var
-from workbench.model.graphs import strong_components
+from workbench.model.graphs import reachable_bits
 from workbench.model.refs import Ref
 
 _MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
@@ -214,11 +213,7 @@ class Coincidences:
     def _writers_after(self) -> dict[Action, int]:
         """For each action, the writers among all that it can set off and itself, as bits."""
         own = {each: 1 << at for at, each in enumerate(self._writers)}
-        bits: dict[Action, int] = {}
-        for group in strong_components(self._leading, lambda action: [each for each, _ in self._onward[action]]):
-            later = (bits.get(target, 0) for each in group for target, _ in self._onward[each])
-            bits |= dict.fromkeys(group, reduce(or_, (*later, *(own.get(each, 0) for each in group))))
-        return bits
+        return reachable_bits(self._leading, lambda action: [each for each, _ in self._onward[action]], own)
 
     @cached_property
     def _room(self) -> dict[Action, int]:

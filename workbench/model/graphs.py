@@ -1,6 +1,8 @@
 """Strongly connected components. Importing networkx for them would double a small run's time."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import reduce
+from operator import or_
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -33,6 +35,17 @@ def strong_components(roots: Iterable[Node], successors: Callable[[Node], Iterab
                 component, stack[start:] = stack[start:], []
                 depth.update(dict.fromkeys(component, -1))
                 yield component
+
+
+def reachable_bits(
+    roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]], own: Mapping[Node, int]
+) -> dict[Node, int]:
+    """For each node that the roots reach, the union of its own bits and those of all that it reaches."""
+    bits: dict[Node, int] = {}
+    for group in strong_components(roots, successors):
+        later = (bits.get(other, 0) for each in group for other in successors(each))
+        bits |= dict.fromkeys(group, reduce(or_, (*later, *(own.get(each, 0) for each in group))))
+    return bits
 
 
 def cycles_among(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> list[list[Node]]:

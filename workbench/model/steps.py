@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -202,6 +202,11 @@ Step: TypeAlias = (
 
 
 _NESTING = frozenset({Branch, While, Atomic, Choose, Repeat, Parallel, Block})
+
+
+def is_pause(step: Step) -> TypeGuard[Await | Delay]:
+    """Whether other rules can run while a run is at this step."""
+    return isinstance(step, Await) or (isinstance(step, Delay) and step.seconds != 0)
 
 
 def blocks_of(step: Step) -> tuple[tuple[Step, ...], ...]:

@@ -161,9 +161,7 @@ def contests_within_rules(system: System, indirect: Iterable[Contest]) -> Iterat
             if not met:
                 continue
             writers = [each for each in graph.downstream(met) if each.rule == rule and each.kind != "summary"]
-            roots = (
-                tuple(each for each in graph.upstream(group) if each.is_root) if not group[0].is_root else tuple(group)
-            )
+            roots = tuple(group if group[0].is_root else (each for each in graph.upstream(group) if each.is_root))
             for var in dict.fromkeys(var for each in writers for var in each.requests):
                 requests = [request for each in writers for request in each.requests.get(var, ())]
                 if may_differ(requests, requests):

@@ -151,7 +151,7 @@ class Observer:
                 if slot < _FIRST_NOTE:
                     continue
                 note = self._encoder.notes[slot - _FIRST_NOTE]
-                if isinstance(note, Requested) and note.target.scope == "hidden" and self._is_open(note.value, store):
+                if isinstance(note, Requested) and is_argument(note.target) and self._is_open(note.value, store):
                     yield Did(f"passes some value as {note.target.name}"), TRUE
                 else:
                     yield note, self._encoder.decode(value)

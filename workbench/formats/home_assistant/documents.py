@@ -189,7 +189,8 @@ class _YamlBuilder:
 
     def _mapping(self, children: Iterator[Any], opening: Any) -> "Mapping | Unreadable":
         """The mapping. One with a secret key is valid, and fails only whatever needs it."""
-        mapping, inherited, pairs = Mapping(), [], list(zip(children, children, strict=True))
+        pairs = list(zip(children, children, strict=True))  # The parser must be past the mapping at any return.
+        mapping, inherited = Mapping(), []
         for key, value in pairs:
             if isinstance(key, Tagged) and key.tag == "!secret":
                 return Unreadable(f"the key {key} is a secret, and is never read", f"{key.path}, line {key.line}")

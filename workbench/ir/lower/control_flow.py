@@ -29,6 +29,7 @@ from workbench.model.steps import (
     While,
     Write,
     flatten,
+    is_pause,
     with_blocks,
 )
 from workbench.model.traces import Message, Participant
@@ -140,7 +141,7 @@ class ControlFlow:
                 test = TRUE if is_turn else self.condition(step.condition)
                 nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point)), is_turn))
                 self.points.append(loop)
-            elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
+            elif is_pause(step):
                 self._count += 1
                 nodes.append(
                     wait := WaitPoint(self._count, step if isinstance(step, Await) else _as_wait(step.seconds))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.model.expressions import FALSE, TRUE, Var
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Delay, Step, Stop, While, Write, with_blocks
+from workbench.model.steps import Step, Stop, While, Write, is_pause, with_blocks
 
 
 def with_steps_marked(rule: Rule, flag: Var) -> Rule:
@@ -17,7 +17,7 @@ def with_steps_marked(rule: Rule, flag: Var) -> Rule:
         for step in steps:
             if isinstance(step, While):  # Others get their turn after each round.
                 yield from (While(step.condition, (begin, *marked(step.then), end)), begin)
-            elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
+            elif is_pause(step):
                 yield from (end, step, begin)
             else:
                 yield from (end, step) if step == Stop() else [with_blocks(step, marked)]

@@ -30,9 +30,20 @@ from workbench.model.events import (
 )
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, walk
 from workbench.model.footprints import Influence, things_followed, triggers_of
-from workbench.model.graphs import strong_components
+from workbench.model.graphs import reachable_bits
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, blocks_of, flatten
+from workbench.model.steps import (
+    Branch,
+    Invoke,
+    Raise,
+    Step,
+    Stop,
+    While,
+    Write,
+    blocks_of,
+    flatten,
+    is_pause,
+)
 
 Bits: TypeAlias = int  # A set of stretches.
 Key = TypeVar("Key", bound=Hashable)
@@ -160,11 +171,8 @@ class Stretches:
         self, following: Callable[[Stretch], Iterable[Stretch]], own: Mapping[Stretch, Bits] | None = None
     ) -> dict[Stretch, Bits]:
         """For each stretch, itself and all that can follow it, or the union of what is their `own`."""
-        onward, found = {each: dict.fromkeys(following(each)) for each in self._bits}, dict[Stretch, Bits]()
-        for group in strong_components(onward, onward.__getitem__):
-            later = (found.get(other, 0) for each in group for other in onward[each])
-            found |= dict.fromkeys(group, _union(later) | _union(map((own or self._bits).__getitem__, group)))
-        return found
+        onward = {each: dict.fromkeys(following(each)) for each in self._bits}
+        return reachable_bits(onward, onward.__getitem__, own or self._bits)
 
     @cached_property
     def _together(self) -> list[Bits]:
@@ -191,11 +199,6 @@ class Stretches:
                     later |= _union(self._at_once[each] for _, each in listeners)
                 found |= {_union(self._at_once[each] for its, each in met if not _is_held(its)), later}
         return found
-
-
-def is_pause(step: Step) -> bool:
-    """Whether other rules can run while a run is at this step."""
-    return isinstance(step, Await) or (isinstance(step, Delay) and step.seconds > 0)
 
 
 @lru_cache(maxsize=10_000)  # Scripts are written out at each call, so most tests come many times.

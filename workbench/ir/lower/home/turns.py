@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.stretches import Bits, Stretch, Stretches, is_pause, read_by, tested_in
+from workbench.ir.lower.home.stretches import Bits, Stretch, Stretches, read_by, tested_in
 from workbench.language.printing import in_sentence
 from workbench.model.expressions import FALSE, TRUE, Compare, Unknown, Var
 from workbench.model.footprints import Influence
 from workbench.model.home import is_reach
 from workbench.model.rules import Gap, Rule
-from workbench.model.steps import Branch, Step, Stop, While, Write, flatten
+from workbench.model.steps import Branch, Step, Stop, While, Write, flatten, is_pause
 
 _MOST_TURNS = 16  # Of one rule. More would use up the effort of the searches.
 _TOO_MANY = Gap(f"other automations could come between its steps in more than {_MOST_TURNS} places")
