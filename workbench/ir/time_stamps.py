@@ -61,6 +61,11 @@ class TimeStamp(NamedTuple):
 OUTSIDE = TimeStamp("outside", 0)
 
 
+class Deadline(NamedTuple):
+    timer: str
+    stamp: TimeStamp
+
+
 def stamp_of(moment: At | Every) -> TimeStamp:
     """The stamp of a time trigger. An uneven pattern is taken as the finest even one that holds it."""
     period = moment_period(moment)
@@ -70,16 +75,11 @@ def stamp_of(moment: At | Every) -> TimeStamp:
 
 
 def stamps_in(
-    graph: DependencyGraph,
-    within: Container[Action],
-    roots: Iterable[Action],
-    untimed: Collection[Action],
-    kept: int = 0,
+    graph: DependencyGraph, within: Container[Action], roots: Iterable[Action], untimed: Collection[Action]
 ) -> dict[Action, list[TimeStamp]]:
     """The times at which the roots can lead to each action, by way of those `within`.
 
-    The `untimed` ones can run at any time. The first `kept` stamps of an action stay beside a join that covers them,
-    since the cycle that adds the others may never be taken.
+    The `untimed` ones can run at any time.
     """
     found: dict[Action, list[TimeStamp]] = defaultdict(list)
     pending = [(each, stamp_of(each.moment) if each.moment else OUTSIDE) for each in roots]
@@ -92,7 +92,7 @@ def stamps_in(
                 continue
             if (target, later := stamp.later(delay) if delay else stamp) not in seen:
                 seen.add((target, later))
-                pending += [(target, added)] if (added := _added(found[target], later, kept)) else []
+                pending += [(target, added)] if (added := _added(found[target], later)) else []
     return found
 
 
@@ -102,15 +102,14 @@ def joins_of(stamps: Sequence[TimeStamp]) -> list[TimeStamp]:
     return [reduce(TimeStamp.joined, (each for each in stamps if each.origin == origin)) for origin in origins]
 
 
-def _added(stamps: list[TimeStamp], new: TimeStamp, kept: int) -> TimeStamp | None:
+def _added(stamps: list[TimeStamp], new: TimeStamp) -> TimeStamp | None:
     """Makes the list cover the new stamp, and gives what it had to add for that."""
     # The stamp for every time stands beside the others, so that they stay exact where it plays no part.
     alike = [each for each in stamps if each.origin == new.origin and (each.period is None) == (new.period is None)]
     if any(each.covers(new) for each in alike):
         return None
-    if len(alike) >= _MOST_STAMPS or (len(alike) > kept > 0 and any(map(alike[-1].covers, alike[:-1]))):
+    if len(alike) >= _MOST_STAMPS:
         new = reduce(TimeStamp.joined, alike, new)
-        alike = alike[kept:]
     stamps[:] = sorted(
         [*(each for each in stamps if each not in alike or not new.covers(each)), new],
         key=lambda each: each.period is None,

@@ -10,6 +10,8 @@ from tests.automations import check, decide, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from tests.sketch import call
+from workbench.ir.lower.fifo_queue import OVERFLOW
+from workbench.ir.lower.further_runs import FURTHER_RUNS
 from workbench.model.events import Event, rewrite_triggers
 from workbench.model.expressions import UNSET, Var, constant, rewrite
 from workbench.model.machines import EventDeclaration
@@ -50,8 +52,8 @@ def compare(project, pool):
     loops = [each for each in report.findings if each.kind == "loop"]
     assert loops or report.unverified or not oracle.can_loop(project, WORLDS)
     for finding in (each for each in report.findings if each.kind in ("state_conflict", "loop", "stale_override")):
-        # The brute force has no switches without a state, and no guesses about how many runs there are.
-        if UNSET in dict(finding.example.start).values() or not finding.certain:
+        # The brute force has no switches without a state, and no guesses about how many runs or wakings there are.
+        if UNSET in dict(finding.example.start).values() or {FURTHER_RUNS, OVERFLOW} & {*finding.unknowns}:
             continue
         cast = replace(project, rules=tuple(each for each in project.rules if each.id in finding.example.cast))
         worlds = oracle.follow(cast, traces[finding])

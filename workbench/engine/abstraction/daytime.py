@@ -67,6 +67,19 @@ class Daytime:
         if anchor.origin in self.slots:
             case.values[self.slots[anchor.origin]] = self._stretches(anchor)
 
+    def after(self, case: Valuation, seconds: Number) -> dict[int, Held]:
+        """The stretches that the readings of the valuation can lie in so much later."""
+        found: dict[int, Held] = {}
+        for origin, slot in self.slots.items():
+            if slot in case.values:
+                later = [(low + seconds, high + seconds) for low, high in self.spans(origin, case.values[slot])]
+                # A reading of the sun is in a range of two days, and falls back by one at midnight.
+                days = range(int(seconds // DAY) + 2)
+                moved = [(low - day * DAY, high - day * DAY) for low, high in later for day in days]
+                stretches = enumerate(self.spans(origin, None))
+                found[slot] = sum(1 << at for at, stretch in stretches if _common([stretch], moved))
+        return found
+
     def is_possible(self, case: Valuation, anchor: Anchor | None) -> bool:
         """Whether some day has a moment at which the time and the sun are all as the valuation says."""
         if self.slots.keys() <= {"midnight"} and (anchor is None or anchor.origin == "midnight"):

@@ -100,6 +100,7 @@ class Evaluator(EffortMeter):
         self._unknowns = unknowns
         self._slots: dict[Var, int] = {}
         self._unsure: set[int] = set()
+        self._readings: set[int] = set()
         self._terms: dict[int, list[str]] = {}
         self._tests: dict[Expr, Test] = {}
         self._tables = cache(partial(OperatorTable, reduce=reduced))
@@ -136,8 +137,9 @@ class Evaluator(EffortMeter):
         return self._terms[slot]
 
     def restrict(self, slot: int, terms: list[str]) -> None:
-        """Gives the variable these candidates."""
+        """Gives a reading of the calendar these candidates. They depend on one another, so no join widens them."""
         self._terms[slot] = terms
+        self._readings.add(slot)
 
     def held(self, case: Valuation, slot: int) -> Held:
         return case.values.get(slot) or self.defaults.get(slot) or (1 << len(self.terms(slot))) - 1
@@ -380,7 +382,9 @@ class Evaluator(EffortMeter):
             return cases
         joined: dict[Hashable, Valuation] = {}
         for case in cases:
-            terms = frozenset(each for each in case.values.items() if isinstance(each[1], str))
+            terms = frozenset(
+                each for each in case.values.items() if isinstance(each[1], str) or each[0] in self._readings
+            )
             first = joined.setdefault((terms, case.constraints, frozenset(case.marks), case.unsure), case)
             for slot, held in list(first.values.items()) if first is not case else ():
                 if isinstance(held, int):

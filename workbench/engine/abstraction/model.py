@@ -17,6 +17,7 @@ from workbench.ir.dependencies import Action
 from workbench.ir.footprint import Footprint
 from workbench.ir.live_variables import with_forgetting
 from workbench.ir.observations import TimerStarted
+from workbench.ir.time_stamps import Deadline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in
 from workbench.model.plain import Drift, Observation, PlainStep, branch, flatten_plain
@@ -28,12 +29,15 @@ class Precision(NamedTuple):
 
     Without `control` it starts in any state and remembers only the timers that one outside event has started. With
     it, it starts where the project does, and remembers where every run waits and the values of the `tracked` variables.
+    A circuit keeps the `deadlines` of these timers apart from their other ones.
     """
 
     control: bool = False
     tracked: frozenset[Var] = frozenset()
     in_flight: bool = True  # Without `control`: whether timers from before its start can end while it goes on.
     any_wakings: bool = False  # It may even start in the middle of an instant.
+    deadlines: tuple[Deadline, ...] = ()
+    in_range: bool = False  # Forgotten values keep to their declarations, as a replay needs. That leaves out runs.
 
 
 class ClockSet(Observation, frozen=True):
@@ -85,9 +89,10 @@ class AbstractModel:
             action: Footprint.of((), [self._untimed(action.command.guard)], steps)
             for action, steps in cone.steps.items()
         }
+        self.declarations = system.network.declarations if precision.in_range else system.declarations
         candidates = self._candidates()
         self.evaluator = evaluator = (ForgetfulEvaluator if forgetful else Evaluator)(
-            system.network.encoder, system.declarations, candidates, self._default, system.symbols.unknowns
+            system.network.encoder, self.declarations, candidates, self._default, system.symbols.unknowns
         )
         evaluator.most_effort = effort
         if isinstance(evaluator, ForgetfulEvaluator):
@@ -239,7 +244,7 @@ class AbstractModel:
         return bool(self.system.sources.calendar.read) and not self.cone.needed.isdisjoint(CALENDAR)
 
     def _candidates(self) -> Candidates:
-        candidates = Candidates(self.system.declarations, tell_copies_apart=False, enumerate_up_to=64)
+        candidates = Candidates(self.declarations, tell_copies_apart=False, enumerate_up_to=64)
         network = self.system.network
         # Scripts are written out at each call, so most steps come many times.
         steps = flatten_plain(

@@ -1,6 +1,6 @@
 """Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -13,7 +13,7 @@ from workbench.engine.abstraction.questions import FEW_RULES, Question
 from workbench.engine.abstraction.visibility import InterferenceError, used_twice
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action, Key
-from workbench.model.expressions import Var
+from workbench.ir.time_stamps import Deadline
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _LEAST_TO_REFINE = 0.2  # With less of the usual effort, a search that runs out is not followed by a larger one.
 _MOST_ROUNDS = 8
+_MOST_RETIMINGS = 3
 GENEROSITY = 6
 _MOST_ACTIONS = 100  # Of a search that remembers where every run waits, at the usual effort.
 _MANY_TASKS = 6
@@ -48,9 +49,11 @@ class Refinement:
         self._was_short = False  # Some search has run out of effort.
         self._shortfalls = 0
         self._paused: dict[object, _Search] = {}  # A SAT search that has run out of effort goes on in the next attempt.
-        self._failures = 0  # Paths that turned out not to be real.
         self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
         self._is_misled = False  # The solver's paths have failed, and nothing is left to refine.
+        self._tracked = set(question.system.parameters)  # These, and the variables that have broken replays.
+        self._deadlines: dict[Deadline, None] = {}  # Those that the solver's paths have got wrong.
+        self._suspects: dict[Action, None] = {}  # The actions of the paths from any state that have failed.
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -109,66 +112,78 @@ class Refinement:
         return self._question.first_cone()
 
     def _refine(self, first: Cone, monitor: Monitor) -> None:
-        question, tracked = self._question, set(self._system.parameters)
-        shortfalls = self._shortfalls
         if self._may_start_anywhere and not any(each.kind == "machine" for each in first.actions):
-            for precision, is_complete in question.first_searches(first):
-                tracked |= self._search(first, monitor, precision, is_complete)
+            self._search_from_anywhere(first, monitor)
+        is_hasty = self._scale < GENEROSITY and self._question.needs_proof
+        if self._was_short and (self._scale < _LEAST_TO_REFINE or (is_hasty and not self._suspects)):
+            return
+        if not self.is_answered:
+            self._search_from_the_start(first)
+
+    def _search_from_anywhere(self, first: Cone, monitor: Monitor) -> None:
+        shortfalls = self._shortfalls
+        for precision, is_complete in self._question.first_searches(first):
+            for _ in range(_MOST_RETIMINGS):
+                deadlines = tuple(self._deadlines)
+                self._search(first, monitor, precision._replace(deadlines=deadlines), is_complete)
                 if self.is_answered:
                     return
-            self._may_start_anywhere = self._shortfalls > shortfalls
-        if self._was_short and (
-            self._scale < _LEAST_TO_REFINE or (self._scale < GENEROSITY and question.needs_proof and not self._failures)
-        ):
-            return
-        # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
-        cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()
-        for is_complete in (False, True) if question.needs_proof else (False,):
-            for _ in range(_MOST_ROUNDS):
-                cone, monitor = self._cone(first, tracked, is_complete)
-                if (attempt := (frozenset(cone.actions), frozenset(tracked))) in cut_short:
+                if len(deadlines) == len(self._deadlines):
                     break
+        self._may_start_anywhere = self._shortfalls > shortfalls
+
+    def _search_from_the_start(self, first: Cone) -> None:
+        """With only some of the rules a search can show a fault. With all that have a say it can also rule one out."""
+        scopes = [(self._suspects, False)] * bool(self._suspects) + [(first.actions, False)]
+        tried: set[object] = set()
+        for seeds, is_complete in scopes + [(first.actions, True)] * self._question.needs_proof:
+            shortfalls = self._shortfalls
+            for _ in range(_MOST_ROUNDS):
+                cone, monitor = self._cone(first, seeds, is_complete)
+                precision = Precision(
+                    True, frozenset(self._tracked), deadlines=tuple(self._deadlines), in_range=not is_complete
+                )
                 if is_complete and len(cone.actions) > _MOST_ACTIONS * self._scale:
                     self._was_short = True
                     break
-                shortfalls = self._shortfalls
-                blamed = self._search(cone, monitor, Precision(True, frozenset(tracked)), is_complete)
+                if (search := (frozenset(cone.actions), precision.tracked, is_complete)) in tried:
+                    break
+                tried.add(search)
+                self._search(cone, monitor, precision, is_complete)
                 if self.is_answered:
                     return
-                cut_short.update([attempt] if self._shortfalls > shortfalls else [])
-                if blamed <= tracked:
-                    break
-                tracked |= blamed
+            if self._shortfalls > shortfalls and self._scale < GENEROSITY and self._is_symbolic:
+                return  # A wider cone would run out too.
 
-    def _cone(self, first: Cone, tracked: set[Var], is_complete: bool) -> tuple[Cone, Monitor]:
+    def _cone(self, first: Cone, seeds: Collection[Action], is_complete: bool) -> tuple[Cone, Monitor]:
         graph, monitor_keys = self._system.graph, self._question.monitor(first).keys
+        scope = set(seeds)
 
         def is_at_hand(action: Action, key: Key) -> bool:
             if key in monitor_keys:
-                return action in first.actions
+                return action in scope
             if action.kind == "stimulus" and not isinstance(key, tuple):
-                return key in tracked
-            if is_complete or action in first.actions or action.kind in ("stimulus", "tick", "expiry"):
+                return key in self._tracked
+            if is_complete or action in scope or action.kind in ("stimulus", "tick", "expiry"):
                 return True
             if isinstance(key, tuple):  # Another rule is needed to set off one that nothing from outside can.
                 return not any(each.kind in ("stimulus", "tick", "expiry") for each in graph.providers[key])
-            return key in tracked and key not in self._system.inputs
+            return key in self._tracked and key not in self._system.inputs
 
-        return self._question.cone(first.actions, is_at_hand, whole=True)
+        return self._question.cone(seeds, is_at_hand, whole=True)
 
-    def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
-        """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
+    def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> None:
+        """Learns from the paths that fail. A complete search that ends rules out what it does not find."""
         question = self._question
         effort = question.effort.symbolic if self._is_symbolic else question.effort[precision.control]
         if cone.size > min(question.most_steps, _MOST_TO_COMPILE * effort * self._scale / _EFFORT_TO_COMPILE):
             self.effort += _EFFORT_TO_COMPILE * cone.size // 2
             self._was_short, self._shortfalls = True, self._shortfalls + 1
-            return set()
+            return
         key = frozenset(cone.actions), precision, self._is_symbolic
         model, symbolic = self._paused.pop(key) if key in self._paused else self._compiled(cone, monitor, precision)
         model.evaluator.effort, model.evaluator.most_effort = 0, int(effort * self._scale)
         shortfalls = self._shortfalls
-        blamed: set[Var] = set()
         failures: dict[object, int] = {}
         found: dict[object, Fault] = {}
         try:
@@ -180,7 +195,6 @@ class Refinement:
                         continue
                     self.open[identity], self._was_short = fault, True
                     self._shortfalls += state == "undecided"
-                    self._failures += state == "spurious"
                     continue
                 if not self._is_sought(fault, not state.case.unsure) or failures.get(identity, 0) >= _MOST_FAILURES:
                     continue
@@ -190,21 +204,27 @@ class Refinement:
                     if not symbolic and (disturbed := used_twice(model, state)):
                         raise InterferenceError(disturbed) from None
                     failures[identity] = failures.get(identity, 0) + 1
-                    self._failures += 1
                     self.open[identity] = fault
-                    blamed |= {var for var in error.blamed if var.scope != "state"}
-                    if precision.control and not blamed <= precision.tracked:
-                        return blamed
+                    self._tracked.update(var for var in error.blamed if var.scope != "state")
+                    if not precision.control:
+                        self._suspects.update((each.step.action, None) for each in state.path() if each.step.action)
+                    elif self._tracked != precision.tracked:
+                        return
                 else:
                     self.open.pop(identity, None)
                     question.on_shown(*self.shown[identity])
                     if (precision.control or question.is_exhausted()) and self.is_answered:
-                        return blamed
+                        return
         except EffortError:
             self._was_short, self._shortfalls = True, self._shortfalls + 1
-            return blamed
+            return
         finally:
             self.effort += model.evaluator.effort
+            for witness in symbolic.unfollowed if symbolic else ():
+                if missed := witness.missed_deadlines():
+                    self._deadlines |= dict.fromkeys(missed)
+                elif not precision.control:
+                    self._suspects |= dict.fromkeys(witness.actions)
             if symbolic and self._shortfalls > shortfalls:
                 self._paused[key] = model, symbolic
         if symbolic and precision.control and self._shortfalls == shortfalls and found.keys() & self.open.keys():
@@ -212,7 +232,6 @@ class Refinement:
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
-        return blamed
 
     def _compiled(self, cone: Cone, monitor: Monitor, precision: Precision) -> _Search:
         question = self._question

@@ -375,11 +375,11 @@ def _is_slow(action: Action | None) -> bool:
 
 def _repeats(model: AbstractModel, cycle: Arcs, before: dict[Var, Value], after: dict[Var, Value]) -> bool:
     """Whether the cycle goes the same way after any number of further rounds, each of which adds the same amounts."""
-    evaluator, system = model.evaluator, model.system
+    evaluator = model.evaluator
     moved = [var for var in after if after[var] != before[var]]
     if not all(before[var].is_number and after[var].is_number and var.scope != "hidden" for var in moved):
         return False
-    system.declarations[_ROUNDS.var] = _ROUNDS
+    model.declarations[_ROUNDS.var] = _ROUNDS
     rounds = f"x({evaluator.slot(_ROUNDS.var)})"
 
     def term(var: Var, extra: Number) -> str:

@@ -3,12 +3,14 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from tests.automations import declaring, home, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from tests.sketch import machine
 from workbench.engine.abstraction.effort import EffortMeter
+from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.symbolic import pdr, solving
 from workbench.engine.abstraction.symbolic.circuits import Circuit
 from workbench.engine.abstraction.system import System
@@ -45,6 +47,35 @@ def test_both_searches_find_the_same_races(batch):
         racing, undecided = racing + bool(ours), undecided + bool(open_here)
     assert racing
     assert undecided <= 3
+
+
+def random_timetable(random):
+    """Rules that wait a lot, also for unknown times, from moments of the calendar and from each other's events."""
+    triggers = ["at 06:00", "at 06:02", "at 06:05", "every 1h", "sunset", "event e", "event relay"]
+    waits = ["wait 1min", "wait 2min", "wait 3min", 'wait unknown("u")', "raise relay", "if s.slow { wait 1min }"]
+    rules = (
+        rule(
+            f"r{at}",
+            "; ".join(random.sample(triggers, random.randint(1, 2))),
+            "; ".join([*random.choices(waits, k=random.randint(0, 3)), last]),
+            mode=random.choice(["single", "restart"]),
+        )
+        for at, last in enumerate((ON, OFF, "raise relay"))
+    )
+    return home(*rules)
+
+
+@pytest.mark.parametrize("batch", range(EFFORT))
+def test_both_searches_agree_on_which_waits_can_end_together(batch):
+    racing = undecided = 0
+    for seed in range(batch * BATCH, (batch + 1) * BATCH):
+        project = random_timetable(Random(seed))
+        (ours, open_here), (listed, open_there) = races(project, True), races(project, False)
+        assert all(pair <= open_here for pair in {*listed} - {*ours}), seed
+        assert all(pair <= open_there for pair in {*ours} - {*listed}), seed
+        racing, undecided = racing + bool(ours), undecided + bool(open_here)
+    assert racing
+    assert undecided <= 5
 
 
 PAIR = frozenset("ab")
@@ -159,8 +190,10 @@ def test_the_two_waits_that_end_together_may_follow_a_single_one(wait, passive, 
 
 
 @pytest.mark.parametrize("symbolic", [False, True])
-def test_a_wait_after_one_of_unknown_length_may_end_together_with_another(symbolic):
-    rules = rule("a", "event e", f'wait unknown("a template"); wait 5s; {ON}'), rule("b", "event e", f"wait 60s; {OFF}")
+@pytest.mark.parametrize("trigger", ["event e", "at 07:00"])
+@pytest.mark.parametrize("length", ["5s", 'unknown("v")'])
+def test_a_wait_after_one_of_unknown_length_may_end_together_with_another(length, trigger, symbolic):
+    rules = rule("a", trigger, f'wait unknown("u"); wait {length}; {ON}'), rule("b", trigger, f"wait 60s; {OFF}")
     assert races(home(*rules), symbolic) == ({PAIR: False}, set())
 
 
@@ -230,3 +263,59 @@ def test_a_path_is_followed_at_a_time_of_day_that_suits_the_sun():
 def test_a_wait_of_unknown_length_may_end_together_with_another(trigger, symbolic):
     rules = rule("a", trigger, f'wait unknown("a template"); {ON}'), rule("b", trigger, f"wait 60s; {OFF}")
     assert races(home(*rules), symbolic) == ({PAIR: False}, set())
+
+
+def only_from_anywhere(monkeypatch):
+    monkeypatch.setattr(Refinement, "_search_from_the_start", lambda self, first: None)
+
+
+def test_a_deadline_that_a_path_gets_wrong_is_kept_apart_from_then_on(monkeypatch):
+    """The second rule seems to restart itself, so at first its waits may end at any multiple of five minutes."""
+    only_from_anywhere(monkeypatch)
+    rules = (
+        rule("a", "at 07:00", ON),
+        rule(
+            "b",
+            'light.x.state changes to "on"; lamp.on changes to false',
+            f"wait 1h; lamp.on := true; wait 5min; {OFF}; lamp.on := false",
+            'light.x.state == "on"',
+            mode="restart",
+        ),
+    )
+    assert races(home(*rules), symbolic=True) == ({}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("trigger", ["at 06:00", "sunset", "event e"])
+def test_a_wait_of_unknown_length_does_not_end_with_one_that_a_later_moment_starts(trigger, symbolic):
+    rules = (
+        rule("a", f"{trigger}; at 07:00", f'if trigger.id == "0" {{ wait unknown("u"); {ON} }}'),
+        rule("b", "at 07:00", f"wait 60s; {OFF}"),
+    )
+    first = replace(rules[0], on=tuple(replace(each, id=str(at)) for at, each in enumerate(rules[0].on)))
+    assert races(home(first, rules[1]), symbolic) == ({}, set())
+
+
+def test_a_path_is_followed_at_times_of_day_that_fit_its_waits(monkeypatch):
+    only_from_anywhere(monkeypatch)
+    night = "env.time_of_day < 01:00 or env.time_of_day >= 22:00"
+    rules = (
+        rule("a", "event e", f"wait 20s; if env.time_of_day >= 12:00 {{ {ON} }}", night),
+        rule("b", "event e", f"wait 20s; {OFF}"),
+    )
+    assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
+
+
+def test_a_run_is_brought_to_its_wait_by_the_rules_of_the_failed_path_alone(monkeypatch):
+    sizes = []
+    search = Refinement._search
+
+    def noting(self, cone, monitor, precision, is_complete):
+        sizes.extend([len({each.rule for each in cone.actions} - {""})] * precision.control)
+        search(self, cone, monitor, precision, is_complete)
+
+    monkeypatch.setattr(Refinement, "_search", noting)
+    relays = (rule(f"relay{at}", "event e", "raise f", f"s.mode == {at}") for at in range(6))
+    rules = rule("a", "event start", f"wait for {{ event f }}; {ON}"), rule("b", "event e", OFF), *relays
+    assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
+    assert sizes == [3]

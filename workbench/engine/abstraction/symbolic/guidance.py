@@ -7,7 +7,7 @@ from itertools import count
 
 from workbench.engine.abstraction.daytime import Anchor
 from workbench.engine.abstraction.evaluation import Valuation
-from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Timing
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Cohort, Timing
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.symbolic.following import distance, follow
@@ -48,7 +48,7 @@ class GuidedGraph(AbstractGraph):
         while queue:
             behind, cost, _, state, self._may_stray = heappop(queue)
             self._position = -behind
-            if self._position == len(self._witness) or (key := (behind, state.identity, self._may_stray)) in seen:
+            if self._position == len(self._witness) or (key := self._identity(state)) in seen:
                 continue
             seen.add(key)
             step = self._witness[self._position]
@@ -64,6 +64,11 @@ class GuidedGraph(AbstractGraph):
             found, self.faults = sorted(self.faults, key=lambda each: each[1].case.unsure), []
             yield from found
 
+    def _identity(self, state: AbstractState) -> Hashable:
+        last = state.parent if state.parent and state.timing.current is None else state
+        readings = tuple(map(last.case.values.get, self.model.daytime.slots.values()))
+        return self._position, self._may_stray, state.identity, readings
+
     def _cases(self, state: AbstractState, action: Action | None, command: Command) -> list[Valuation]:
         step = self._witness[self._position] if self._witness else None
         if action is None or action.moment or (self._may_stray and action not in self._always):
@@ -75,11 +80,17 @@ class GuidedGraph(AbstractGraph):
     ) -> Iterator[AbstractState]:
         """Begins an instant at a deadline.
 
-        A new cohort of the calendar begins only at a moment that the witness asks for.
+        A new cohort of the calendar begins only at a moment that the witness asks for. The time of day goes on from
+        the last instant if that is of the same cohort.
         """
         anchor = timing.current and timing.current.anchor
         if anchor and elapsed is None and anchor not in self._anchors(anchor.origin, self._position):
             return iter(())
+        last = state.parent
+        if last and elapsed and timing.due <= {name for name, _ in (last.timing.current or Cohort()).timers}:
+            case = self._fresh(state.case)
+            case.values |= self.model.daytime.after(last.case, elapsed)
+            state = AbstractState(case, state.timing, last, state.step, state.armed)
         return super()._tick(state, timing, elapsed, unsure)
 
     def _anchors_for(self, origin: Origin, position: int) -> list[Anchor]:

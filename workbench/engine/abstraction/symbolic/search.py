@@ -48,6 +48,7 @@ class SymbolicSearch:
         self._goes_on = YES
         self._avoids_guesses = False
         self._possible: list[Fault] = []
+        self.unfollowed: list[CubeWitness] = []
 
     def candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         """The faults that are not ruled out, each with the end of a path to it or the reason that there is none.
@@ -136,6 +137,7 @@ class SymbolicSearch:
                     return [(seen, state)]
         if witness.disturbed:
             raise InterferenceError(witness.disturbed)
+        self.unfollowed.append(witness)
         return []
 
     def _guard_of(self, transition: SymbolicTransition) -> Signal:

@@ -5,7 +5,7 @@ can end, and so has the instant. The timers of all other cohorts are `foreign`, 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Literal, TypeAlias
 
@@ -16,17 +16,16 @@ from workbench.engine.abstraction.symbolic.execution import Execution
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.observations import TimerStarted
-from workbench.ir.time_stamps import OUTSIDE, TimeStamp, joins_of, stamp_of, stamps_in
+from workbench.ir.time_stamps import OUTSIDE, Deadline, TimeStamp, joins_of, stamp_of, stamps_in
 from workbench.model.events import DAY
 
 # An instant of another cohort; or one that waits for its root, for a root of another cohort, or for its first deadline.
 Phase: TypeAlias = Literal["foreign", "root", "foreign root", "deadline"]
 # A timer of the cohort whose length is not known ends together with another only by a guess.
-Deadline: TypeAlias = TimeStamp | Literal["foreign", "unknown"]
+Due: TypeAlias = TimeStamp | Literal["foreign", "unknown"]
 
 NOW = "now"
 HAS_RUN = "has run"  # The calendar comes before all else in an instant.
-_EXACT_STAMPS = 3  # They slow a search down, so only one that follows a failed one has them.
 _PHASES: tuple[Phase, ...] = ("foreign", "root", "foreign root", "deadline")
 
 
@@ -53,12 +52,14 @@ class SymbolicTime:
         self._circuit = encoding.circuit
         starts = dict.fromkeys((OUTSIDE, *(stamp_of(each.moment) for each in ticks if each.moment)))
         self.guessed = [each for each in self.timers.values() if each in model.system.guessed_timers]
+        starts |= {TimeStamp(each.origin, 0, None): None for each in starts if self.guessed}
         untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind == "lazy")]
-        kept = _EXACT_STAMPS if model.precision.control else 0
-        self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed, kept)
+        self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed)
         for name, expiry in self.timers.items():
             exact = stamps.get(expiry, [])
-            own: list[Deadline] = [*([] if expiry.is_shared_timer else exact), *joins_of(exact)]
+            asked = (each.stamp for each in model.precision.deadlines if each.timer == name)
+            pinned = [stamp for stamp in asked if any(each.covers(stamp) for each in exact)]
+            own: list[Due] = [*([] if expiry.is_shared_timer else (*pinned, *exact)), *joins_of(exact)]
             if expiry.timer and expiry.timer.unknown:
                 own = ["unknown"] if expiry in self.guessed else []
             starts |= dict.fromkeys(each for each in own if isinstance(each, TimeStamp))
@@ -67,6 +68,7 @@ class SymbolicTime:
         self.in_cohort = self._circuit.all_of(-self.now[each] for each in _PHASES)
         self.in_instant = self._circuit.all_of(-self.now[each] for each in _PHASES[1:])
         self._stamps = list(starts)
+        self._disowned = cache(self._not_of_cohort)
         self._is_open_to_guesses = cache(self._can_be_guessed)
         # When a timer of unknown length ends by itself, the time is any of its cohort's.
         vague = [each for each in starts if each.period is None]
@@ -93,7 +95,7 @@ class SymbolicTime:
     def meeting(self, deadlines: Alternatives) -> Alternatives:
         """Where something with these deadlines can be due, by what is then known of the time of the instant."""
         both, now = self._circuit.both, self.now
-        times: dict[Deadline, list[Signal]] = defaultdict(list)
+        times: dict[Due, list[Signal]] = defaultdict(list)
         for deadline, where in deadlines.items():
             if deadline == "foreign":
                 times[deadline] += [both(where, now[deadline])] if self._model.precision.control else []
@@ -110,6 +112,14 @@ class SymbolicTime:
         self._encoding.evaluator.effort += len(deadlines) * len(self._stamps) // 2
         return {time: self._circuit.any_of(listed) for time, listed in times.items() if listed}
 
+    def disown(self, execution: Execution, origin: str, path: Signal) -> None:
+        """At a moment of the calendar, makes the timers foreign that are not of its cohort.
+
+        Stamps of different origins never meet by themselves, so this matters only beside timers of unknown length.
+        """
+        for name, is_lost in self._disowned(origin).items():
+            execution.assign(deadline_of(name), {"foreign": YES}, self._circuit.both(path, is_lost))
+
     def suits(self, task: Action) -> Signal:
         """Whether the dependency graph lets the task run at the time of the instant."""
         if not task.flag:
@@ -118,7 +128,7 @@ class SymbolicTime:
         times = [each for each in self._stamps if any(map(each.meets, own))]
         return self._circuit.any_of(self.now[each] for each in (*times, *["foreign"] * self._model.precision.control))
 
-    def can_outlast(self, name: str, deadline: Deadline) -> Signal:
+    def can_outlast(self, name: str, deadline: Due) -> Signal:
         """Whether the timer can have that deadline still to come, as the instant ends."""
         timer = self.timers[name].timer
         if not (timer and timer.seconds and isinstance(deadline, TimeStamp)) or timer.is_shared:
@@ -126,6 +136,11 @@ class SymbolicTime:
         past = (self.now[each] for each in self._stamps if not each.can_precede(deadline, timer.seconds))
         self._encoding.evaluator.effort += len(self._stamps) // 2
         return -self._circuit.both(self._encoding.value(is_ripe(name))[True], self._circuit.any_of(past))
+
+    def keeps(self, deadline: Deadline) -> bool:
+        """Whether the deadline is told apart from the timer's others, as far as it can be."""
+        name, stamp = deadline
+        return self.timers[name].is_shared_timer or stamp in self._encoding.value(deadline_of(name))
 
     def is_running(self, name: str) -> Signal:
         timer, evaluator = self.timers[name].timer, self._encoding.evaluator
@@ -143,9 +158,39 @@ class SymbolicTime:
         no_tick = self._circuit.all_of(
             value(is_ripe(each.name))[True] for each in self._model.cone.steps if each.moment
         )
-        deadlines = (each for name in self.timers for each in value(deadline_of(name)).items())
-        due = (where for each, where in deadlines if isinstance(each, TimeStamp) and each.meets(time))
+        due = (
+            self._circuit.both(where, value(is_ripe(name))[True])
+            for name in self.timers
+            for each, where in value(deadline_of(name)).items()
+            if isinstance(each, TimeStamp) and each.meets(time)
+        )
         return self._circuit.any_of((no_tick, *due))
+
+    def _not_of_cohort(self, origin: str) -> dict[str, Signal]:
+        """For each timer, whether it began earlier and is not of the cohort of a moment that has this origin.
+
+        A timer whose end is not known belongs to it only while another, whose end is, keeps that cohort going.
+        """
+        value, circuit = self._encoding.value, self._circuit
+
+        def ends(name: str, is_meant: Callable[[Due], bool]) -> Signal:
+            meant = (where for each, where in value(deadline_of(name)).items() if is_meant(each))
+            return circuit.both(value(is_ripe(name))[True], circuit.any_of(meant))
+
+        def is_known(due: Due) -> bool:
+            return isinstance(due, TimeStamp) and due.origin == origin and due.period is not None
+
+        def is_alien(due: Due) -> bool:
+            return isinstance(due, TimeStamp) and due.origin != origin
+
+        goes_on = circuit.any_of(ends(name, is_known) for name in self.timers)
+        return {
+            name: circuit.either(
+                ends(name, is_alien),
+                circuit.both(-goes_on, ends(name, lambda due: due != "foreign" and not is_known(due))),
+            )
+            for name in self.timers
+        }
 
     def _in_its_stretch(self, stamp: TimeStamp) -> Signal:
         """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""
@@ -166,7 +211,7 @@ class SymbolicTime:
         return self._encoding.declare(register, domain)
 
 
-def _deadline(options: Collection[Deadline], due: TimeStamp) -> Deadline:
+def _deadline(options: Collection[Due], due: TimeStamp) -> Due:
     """The first option that covers the time. If none does, the true one lies in those that meet it."""
     stamps = [each for each in options if isinstance(each, TimeStamp) and each.meets(due)]
     if "unknown" in options or not stamps:

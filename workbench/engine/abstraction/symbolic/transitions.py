@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Literal, TypeAlias
 
 from workbench.engine.abstraction.model import AbstractModel
@@ -11,6 +11,7 @@ from workbench.engine.abstraction.symbolic.encoding import Alternatives, Encodin
 from workbench.engine.abstraction.symbolic.execution import Execution
 from workbench.engine.abstraction.symbolic.timing import HAS_RUN, NOW, Phase, SymbolicTime, deadline_of, is_ripe
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.calendar import origin_of
 from workbench.ir.observations import TimerStarted
 from workbench.ir.time_stamps import OUTSIDE, stamp_of
 from workbench.model.expressions import Expr, Var
@@ -57,6 +58,7 @@ class ActionTransition(SymbolicTransition):
         super().__init__(symbolic)
         self.action = action
         self.occurrence = occurrence
+        self.timers: list[tuple[TimerStarted, Signal]] = []  # Those that it starts, each with the signal that it does.
 
     @cached_property
     def guard(self) -> Signal:
@@ -72,13 +74,14 @@ class ActionTransition(SymbolicTransition):
 
     def registers(self) -> Iterator[Register]:
         """The registers that the action may write."""
-        action, model = self.action, self._symbolic.model
+        action, model, time = self.action, self._symbolic.model, self._symbolic.time
         footprint = model.footprints[action]
         yield from map(model.evaluator.slot, footprint.written)
         timers = [each.timer for each in footprint.observations if isinstance(each, TimerStarted)]
         for name in (*timers, action.name) if action.timer or action.moment else timers:
             yield from (deadline_of(name), is_ripe(name))
         yield from [NOW] * (self.occurrence != "task") + [HAS_RUN] * (not action.moment)
+        yield from map(deadline_of, time.timers) if action.moment and time.guessed else ()
 
     def _next_state(self, bit: Signal) -> Signal:
         return self.execution.next_state([bit])
@@ -90,12 +93,16 @@ class ActionTransition(SymbolicTransition):
     def _run(self) -> tuple[Execution, Signal]:
         action, symbolic = self.action, self._symbolic
         execution = Execution(symbolic.encoding)
-        execution.on_timer = lambda timer, path: symbolic.time.start_timer(execution, timer, path)
+        execution.on_timer = partial(self._start_timer, execution)
         is_time = self._take_its_turn(execution)
         guard = symbolic.encoding.circuit.both(is_time, execution.decide(symbolic.model.guard_of(action)))
         execution.run(symbolic.model.cone.steps[action])
         symbolic.model.evaluator.spend(0)
         return execution, guard
+
+    def _start_timer(self, execution: Execution, timer: TimerStarted, path: Signal) -> None:
+        self.timers.append((timer, path))
+        self._symbolic.time.start_timer(execution, timer, path)
 
     def _take_its_turn(self, execution: Execution) -> Signal:
         """Moves the time on, and gives the signal that the action can run now."""
@@ -117,6 +124,8 @@ class ActionTransition(SymbolicTransition):
             times, ready = time.meeting(deadlines), [encoding.value(is_ripe(action.name))[True]]
             execution.guesses.append(deadlines.get("unknown", NO))
         execution.assign(NOW, times)
+        if action.moment and time.guessed:
+            time.disown(execution, origin_of(action.moment), -times.get("foreign", NO))
         if action.timer or action.moment:
             execution.assign(is_ripe(action.name), {False: YES})
         if action.timer and not action.is_shared_timer:

@@ -6,6 +6,8 @@ from functools import cache, cached_property
 from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, TernarySimulation
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, Havoc, SymbolicModel
+from workbench.ir.dependencies import Action
+from workbench.ir.time_stamps import OUTSIDE, Deadline, TimeStamp, stamp_of
 from workbench.model.expressions import Expr, Var
 from workbench.model.steps import Branch, Write
 
@@ -88,6 +90,7 @@ class CubeWitness:
     def __init__(self, symbolic: SymbolicModel, first: ProofObligation) -> None:
         self._symbolic = symbolic
         self._steps: list[tuple[ActionTransition, _Assignment, _Assignment]] = []  # With the states around each.
+        self._beginnings: set[int] = set()  # The positions of the steps that begin an instant.
         self.disturbed: set[Var] = set()
         obligation, before = first, _Assignment(symbolic, first, None)
         while following := obligation.following:
@@ -98,16 +101,39 @@ class CubeWitness:
                 bits = (symbolic.replaced[abs(each)] for each in obligation.choices if abs(each) in symbolic.replaced)
                 changed = (each for each in bits if before.holds(each) != after.holds(each))
                 self.disturbed.update(var for each in changed for var in symbolic.volatile_in(each))
-            elif (
-                isinstance(transition, Boundary) and transition.phase == "root" and not symbolic.model.precision.control
-            ):
-                self.disturbed.clear()
-                self._steps.clear()  # A search from any state need not have come from anywhere.
+            elif isinstance(transition, Boundary):
+                if transition.phase == "root" and not symbolic.model.precision.control:
+                    for each in (self.disturbed, self._steps, self._beginnings):
+                        each.clear()  # A search from any state need not have come from anywhere.
+                self._beginnings.add(len(self._steps))
             obligation, before = following, after
 
     def first_to_hold(self, signals: Collection[Signal]) -> Signal | None:
         """The one that holds earliest, before the last step."""
         return next((each for _, _, state in self._steps[:-1] for each in signals if state.holds(each)), None)
+
+    @property
+    def actions(self) -> list[Action]:
+        return [transition.action for transition, _, _ in self._steps]
+
+    def missed_deadlines(self) -> list[Deadline]:
+        """The exact deadlines of its timers, as far as the circuit has only coarser ones."""
+        now: TimeStamp | None = None
+        running: dict[str, TimeStamp | None] = {}
+        ended: list[Deadline] = []
+        for position, (transition, before, after) in enumerate(self._steps):
+            action = transition.action
+            now = None if position in self._beginnings else now
+            due = stamp_of(action.moment) if action.moment else running.get(action.name)
+            due = OUTSIDE if transition.occurrence == "root" else due
+            if due and after.holds(self._symbolic.time.in_cohort):
+                ended += [Deadline(action.name, due)] if action.timer and transition.occurrence != "root" else []
+                if now and not now.meets(due):
+                    break
+                now = due if not now or now.covers(due) else now
+            for timer in (each for each, path in transition.timers if before.holds(path)):
+                running[timer.timer] = None if now is None or timer.seconds is None else now.later(timer.seconds)
+        return [each for each in ended if not self._symbolic.time.keeps(each)]
 
     def steps(self) -> list[WitnessStep]:
         return [WitnessStep(self._symbolic, *each) for each in self._steps]
