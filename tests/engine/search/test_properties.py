@@ -1,4 +1,5 @@
 import asyncio
+import re
 from fractions import Fraction
 
 import pytest
@@ -85,6 +86,24 @@ def test_rules_answer_before_time_passes_when_there_is_a_deadline(pool):
 def test_a_deadline_is_not_met_by_rules_that_keep_time_from_passing(pool):
     rivals = rule("a", "s.go", "f.v := 1"), rule("b", "s.go", "f.v := 2")
     assert statuses(pool, *rivals, "s.go leads to f.v == 3 or not s.go within 1s") == [FAILS]
+
+
+@pytest.mark.parametrize(
+    ("when", "steps", "expected"),
+    [
+        ("x >= 3", "", [FAILS, HOLDS]),
+        ("x == 3", "", [FAILS, HOLDS]),
+        ("x >= 3", "x := 0", [FAILS, HOLDS]),
+        ("x >= 1 and y >= 3", "", [FAILS, HOLDS]),
+        ("x >= 2 or y >= 4", "", [HOLDS, HOLDS]),
+        ("x >= 3 and y <= 2", "", [FAILS, FAILS]),
+        ("x > 1", "", [UNKNOWN, UNKNOWN]),
+    ],
+)
+def test_under_a_deadline_a_rule_fires_as_its_clock_gets_there(pool, when, steps, expected):
+    when, steps = (re.sub(r"\b[xy]\b", r"shared(\g<0>)", each) for each in (when, steps))
+    parts = X, variable("y", "clock"), variable("l.on", "boolean", "false"), rule("r", when, f"l.on := true; {steps}")
+    assert statuses(pool, *parts, *(f"not l.on leads to l.on within {seconds}" for seconds in (2, 3))) == expected
 
 
 def test_a_deadline_may_be_a_parameter(pool):

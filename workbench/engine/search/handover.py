@@ -22,7 +22,8 @@ class UnbatchableError(Exception):
 
 
 def can_batch(graph: ZoneGraph, options: SearchOptions, strategy: Strategy) -> bool:
-    return strategy.batches != "never" and not graph.table.parameters and options.folding and options.depth is None
+    is_expressible = not (graph.table.parameters or graph.rules_wait_for_clocks)
+    return strategy.batches != "never" and is_expressible and options.folding and options.depth is None
 
 
 def first_allowance(graph: ZoneGraph, strategy: Strategy) -> int:

@@ -21,6 +21,8 @@ from workbench.workers.searches import Strategy
 _ALL_REDUCTIONS = Strategy()
 _NO_RATES: dict[int, Number] = {}
 _NO_AXES: list[Axis] = []
+# It changes nothing, and lets a delay that has got to the end of one convex part go on in the next.
+_CARRY_ON = Command("observer", TRUE)
 
 
 class ZoneGraph:
@@ -46,8 +48,14 @@ class ZoneGraph:
     ) -> None:
         self.network = network = semantics.network
         self._index = index = network.encoder.index
-        self.observers = observers
         self.prompt_rules = prompt_rules
+        self._read_promptly = {
+            var
+            for rule in (network.rules if prompt_rules else ())
+            for var in (*variables_in(rule.guard), *variables_of(rule.steps))
+        }
+        self.rules_wait_for_clocks = not self._read_promptly.isdisjoint(network.of_type("clock"))
+        self.observers = [*observers, _CARRY_ON] if self.rules_wait_for_clocks else observers
         # A choice or a raised event that such a point cannot get past would look like a fault.
         self._only_reaching = only_reaching and network.is_always_settled
         self._forgotten: dict[object, tuple[list[Axis], list[Ray]]] = {}
@@ -274,13 +282,31 @@ class ZoneGraph:
         parts: list[tuple[Row, ...]] = [()]
         if may_delay != TRUE:
             parts = [way.rows for way in self.test(may_delay, discrete)]
+        if any(slope(row, discrete) for rows in parts for row in rows):
+            raise unsupported("A transition that is taken at once cannot wait for a clock; use 'after'.")
         for position in self.firings.at(discrete) if self.prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
-                ways = [*self.table.obstacles(rule, discrete.store), *self._forbidden(rule, discrete)]
-                parts = [rows + way.rows for rows in parts for way in ways]
-        if any(slope(row, discrete) for rows in parts for row in rows):
-            raise unsupported("A rule or transition that is taken at once cannot wait for a clock; use 'after'.")
+                idle = self._idle_parts(rule, discrete)
+                parts = [rows + others for rows in parts for others in idle]
         return parts
+
+    def _idle_parts(self, rule: Command, discrete: DiscreteState) -> list[tuple[Row, ...]]:
+        """The convex parts in which the rule cannot fire, each with the moment at which a delay leaves it."""
+        parts = [way.rows for way in (*self.table.obstacles(rule, discrete.store), *self._forbidden(rule, discrete))]
+        if not any(slope(row, discrete) for rows in parts for row in rows):
+            return parts
+
+        def ends(row: Row) -> bool:
+            return slope(row, discrete) < 0 or (row.relation == "==" and slope(row, discrete) != 0)
+
+        zones = {rows: zone for rows in parts if (zone := self.domain.universe().within(self.domain.limits(rows)))}
+        open_ended = [rows for rows in zones if all(row.relation == ">" for row in rows if ends(row))]
+        if not all(any(zones[rows].contains(zone) for rows in open_ended) for zone in zones.values()):
+            raise unsupported(
+                f"With a deadline, {quote(rule.fired[0].id)} needs a first moment at which it can fire; "
+                "test its clock with '>=' in place of '>'."
+            )
+        return [tuple(row._replace(relation=">=") if ends(row) else row for row in rows) for rows in open_ended]
 
     def _forbidden(self, rule: Command, discrete: DiscreteState) -> Iterator[Outcome]:
         """The firings that would break an invariant. They are no steps, so time need not wait for them."""
@@ -307,9 +333,7 @@ class ZoneGraph:
                     tests.append(arrow.after)
                 elif arrow.eager:
                     tests.append(arrow.guard)
-        prompt = network.rules if self.prompt_rules else ()
-        read = {var for rule in prompt for var in (*variables_in(rule.guard), *variables_of(rule.steps))}
-        return read.union(*map(variables_in, tests))
+        return self._read_promptly.union(*map(variables_in, tests))
 
 
 def _written(store: Store, outcome: Outcome) -> Store:
