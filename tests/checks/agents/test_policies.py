@@ -690,3 +690,32 @@ def test_a_limit_under_a_condition_holds_inside_a_step(pool, on, form, status):
 def test_an_argument_of_another_type_may_need_the_approval(pool, on, steps, status):
     rule = acts("a", "stage == 0", f"{steps}; stage := 1", on=on)
     assert verified(pool, policy(REFUND, STAGE, variable("order.note", "text", "'900'"), rule)).status == status
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+@pytest.mark.parametrize(
+    ("test", "given", "status"),
+    [
+        ("amount > 500", "'900'", "unverified"),
+        ("amount > 500", "order.note", "unverified"),
+        ("amount * 2 == 1800", "'900'", "unverified"),
+        ("amount == 'all'", "'900'", "holds"),
+        ("amount > 500", "400", "holds"),
+    ],
+)
+def test_an_argument_without_a_type_must_be_a_number_to_be_ordered(pool, is_declared, test, given, status):
+    tools = [tool("pay", ToolArgument("amount"))] * is_declared
+    pays, note = acts("a", "", f"call pay(amount = {given})", on="event e"), variable("order.note", "text", "'900'")
+    (result,) = verified(pool, policy(*tools, pays, note, f"never called(pay where {test})")).properties
+    assert result.status == status
+
+
+def test_a_number_outside_the_range_of_an_argument_is_tested_as_it_is(pool):
+    pays = acts("a", "", "call refund(amount = order.total)", on="event e")
+    assert judged(pool, variable("order.total", "integer", 2000, 2000), pays) == [("approval_gate_bypass", "a")]
+
+
+def test_only_a_limit_sees_a_count_that_a_step_passes_over(pool):
+    looks = acts("a", "", "call search(); call search(); call inbox()", on="event e")
+    claims = "never calls(search since inbox) == 1", "never calls(search since inbox) >= 1"
+    assert judged(pool, looks, *claims) == ["holds", "violated"]

@@ -14,6 +14,7 @@ from workbench.model.expressions import (
     FALSE,
     UNSET,
     And,
+    Arithmetic,
     CallFilter,
     Compare,
     Expr,
@@ -26,6 +27,7 @@ from workbench.model.expressions import (
     number,
     rewrite,
     variables_in,
+    walk,
 )
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
@@ -39,7 +41,7 @@ class Site(Struct, frozen=True, eq=False):
     arguments: dict[str, Expr]  # Those that are written and those that are chosen.
     choices: tuple[Variable, ...]
     approaches: frozenset[Approach]
-    misfits: dict[Var, Expr]  # For each written argument that may not be of its type, when it is not.
+    misfits: dict[Var, Expr]  # When each written argument is not of its type, or is no number if it has no type.
 
     def is_among(self, calls: CallFilter, tenant: str) -> bool:
         """Whether the filter picks out this call, as far as the tool and the agent decide that."""
@@ -70,8 +72,10 @@ class Site(Struct, frozen=True, eq=False):
     def bound(self, expression: Expr) -> Expr:
         """The expression with this call's arguments in place of their names.
 
-        Nothing says what a tool makes of an argument of another type, so a test of one is an unknown.
+        Nothing says what a tool makes of an argument of another type, so a test of one is an unknown. An argument
+        without a type is expected to be a number where it is ordered or computed with.
         """
+        typed = {Var("argument", "", each.name) for each in self.tool.arguments if each.type != "any"}
         numbers = {Var("argument", "", name) for name in self.tool.numbers}
 
         def by_amount(node: Expr) -> Expr:
@@ -83,12 +87,14 @@ class Site(Struct, frozen=True, eq=False):
             return node
 
         def doubted(node: Expr) -> Expr:
-            read = [var for var in variables_in(node) if var in self.misfits] if isinstance(node, Compare) else []
+            expected = typed.union(_amounts_in(node)) if isinstance(node, Compare) else ()
+            read = [var for var in variables_in(node) if var in expected and var in self.misfits] if expected else []
             if not read:
                 return by_amount(node)
             misfit = any_of(self.misfits[var] for var in read)
             names = " or ".join(var.name for var in read)
-            doubt = Unknown(f"what {quote(self.tool.name)} does in {self.caller.title} if {names} is not of its type")
+            wanted = "of its type" if typed.issuperset(read) else "a number"
+            doubt = Unknown(f"what {quote(self.tool.name)} does in {self.caller.title} if {names} is not {wanted}")
             return any_of([all_of([Not(misfit), by_amount(node)]), all_of([misfit, doubt])])
 
         def bind(node: Expr) -> Expr:
@@ -118,16 +124,23 @@ def sites_of(caller: Caller, cast: Cast) -> list[Site]:
 
 def _misfits(call: ToolCall, tool: Tool, cast: Cast) -> dict[Var, Expr]:
     """Any number can be tested, and a variable that is not set yet gives no amount. A computation must give one."""
-    written, found = dict(call.arguments), {}
-    for argument in (each for each in tool.arguments if each.name in written):
-        value, declared = written[argument.name], argument.declaration(Var("argument", "", argument.name))
-        if declared.is_numeric:
+    arguments, found = {each.name: each for each in tool.arguments}, {}
+    for name, value in call.arguments:
+        declared = arguments.get(name, ToolArgument(name)).declaration(Var("argument", "", name))
+        if declared.is_numeric or declared.type == "any":
             declared = replace(declared, type="number")
             if not (isinstance(value, Var) and cast.misfits.is_always_given(declared, value)):
                 declared = replace(declared, initial=number(0))
         if (test := cast.misfits.test(declared, value)) != FALSE:
             found[declared.var] = test
     return found
+
+
+def _amounts_in(test: Compare) -> list[Var]:
+    """The variables that a test orders or computes with."""
+    if test.operator not in ("==", "!="):
+        return variables_in(test)
+    return [var for node in walk(test) if isinstance(node, Arithmetic) for var in variables_in(node)]
 
 
 def choices_in(sites: Iterable[Site]) -> list[Variable]:
