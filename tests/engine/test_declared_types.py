@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sketch import machine, project, rule, statuses, variable, verified
+from tests.sketch import found, machine, project, rule, statuses, variable, verified
 from workbench.language.parsing import parse_triggers
 
 DECLARED = (
@@ -62,3 +62,23 @@ def test_an_input_is_doubted_if_a_trigger_asks_for_another_type(pool):
 )
 def test_a_write_that_keeps_to_the_type_spoils_no_proof(pool, kind, steps):
     assert statuses(pool, *DECLARED, writer(kind, steps), "never s.v > 10") == ["holds"]
+
+
+@pytest.mark.parametrize("on", ["", "event go"])
+@pytest.mark.parametrize(("kind", "stray"), [("text", "'hot'"), ("boolean", "true")])
+def test_a_conflict_may_need_a_value_of_another_type_in_a_number(pool, on, kind, stray):
+    rules = (
+        rule("copy", "", "s.n := o.x", on=parse_triggers(on and "event copy")),
+        rule("on", f"s.n == o.x and o.x == {stray}", "l.on := true", on=parse_triggers(on)),
+        rule("off", "", "l.on := false", on=parse_triggers(on)),
+    )
+    report = verified(pool, project(*DECLARED, variable("o.x", kind, stray), *rules))
+    assert [set(rules) for _, *rules in found(report, "state_conflict")] == [{"on", "off"}]
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_listed"), [("s.n := s.n + 7", True), ("s.v := s.note", True), ("s.n := 2; s.t := s.t + 1", False)]
+)
+def test_a_verdict_on_races_says_that_it_lets_such_a_write_stand(pool, steps, is_listed):
+    report = verified(pool, project(*DECLARED, rule("r", "", steps, on=parse_triggers("event go"))))
+    assert any("neither refused nor clamped" in each for each in report.assumptions) == is_listed

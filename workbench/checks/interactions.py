@@ -11,14 +11,15 @@ from workbench.ir.lower.home.wording import with_runs_named, without_stand_ins
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
-from workbench.model.expressions import Unknown, Var, variables_in, walk
+from workbench.model.expressions import AUTHORS_SCOPES, FALSE, Unknown, Value, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.folding import with_rest_folded
-from workbench.model.footprints import Influence, reads, rule_expressions, triggers_of
+from workbench.model.footprints import Influence, machine_steps, reads, rule_expressions, triggers_of
+from workbench.model.misfits import Misfits
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
-from workbench.model.rules import Effect, Rule
+from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Script, Write, flatten
 from workbench.workers.batching import all_of_them
 from workbench.workers.interactions import FindInteractions, Share
@@ -87,7 +88,7 @@ class Interactions:
                 tuple(map(_worded, searched)),
                 unverified=_joined(each for part in parts for each in part.undecided),
                 approximated=tuple(dict.fromkeys(each for part in parts for each in part.approximated)),
-                assumptions=tuple(_assumptions(self._automations, self._project.effects)),
+                assumptions=tuple(_assumptions(self._automations, self._project)),
             )
         return self._report
 
@@ -179,13 +180,15 @@ def _joined(entries: Iterable[Undecided]) -> tuple[Undecided, ...]:
     return tuple(replace(entry, rules=tuple(names)) for entry, names in rules.items())
 
 
-def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator[str]:
+def _assumptions(automations: list[Rule], project: Project) -> Iterator[str]:
     if not automations:
         return
     yield "Devices answer at once, and a cascade without waits ends before the next outside event."
     yield "No device appears under two names."
-    if any(each.change != "sets" for each in effects):
+    if any(each.change != "sets" for each in project.effects):
         yield "A reading that effects push only one way comes to rest."
+    if not project.is_home and _may_leave_a_declaration(project):
+        yield "In a race or a loop, a write that leaves its variable's type or range is neither refused nor clamped."
     triggers = [each for rule in automations for each in triggers_of(rule)]
     steps = (step for rule in automations for step in flatten(rule.then))
     if any(getattr(each, "hold", 0) != 0 for each in triggers) or any(
@@ -197,6 +200,21 @@ def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator
         isinstance(node, Var) and node in CALENDAR[2:] for node in nodes
     ):
         yield "The sun rises before noon and sets between noon and midnight, at the same times each day."
+
+
+def _may_leave_a_declaration(project: Project) -> bool:
+    """Whether a computed or copied value is written where a range holds, or a type that it may not have."""
+    declared, misfits = (
+        {each.var: each for each in project.variables if each.var.scope in AUTHORS_SCOPES},
+        Misfits(project),
+    )
+    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
+    writes = (step for steps in blocks for step in flatten(steps) if isinstance(step, Write))
+    return any(
+        target.low is not None or target.high is not None or misfits.test(target, write.value) != FALSE
+        for write in writes
+        if not isinstance(write.value, Value | Unknown) and (target := declared.get(write.target))
+    )
 
 
 def _some(texts: list[str]) -> str:

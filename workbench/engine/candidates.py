@@ -116,7 +116,7 @@ class Candidates:
         if not declared.is_numeric:
             return _any_values(constants, group, computed), computed
         if declared.values == STRAY_TEXTS:
-            absent += declared.listed
+            absent += [*declared.listed, *(each for each in constants if not each.is_number)]
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)

@@ -216,6 +216,7 @@ PREDICATE_ARGUMENTS: dict[PredicateName, tuple[Literal["text", "number"], ...]] 
     "refused": ("text",),
     "pending": ("text",),
 }
+AUTHORS_SCOPES = ("thing", "env", "tenant", "shared")  # Those of the variables that an author names.
 BOOKKEEPING = ("ledger", "monitor")  # The scopes in which calls and approvals are kept track of.
 APPROVAL_TESTS = ("approved", "refused", "pending")
 MIRRORED: dict[Comparison, Comparison] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}

@@ -117,7 +117,9 @@ def fits(declared: Variable, value: Value) -> bool:
         return True
     if value.kind == "unset":
         return declared.initial is None and declared.type != "clock"
-    if declared.type == "enumeration" or (value.kind == "text" and declared.values == STRAY_TEXTS):
+    if declared.is_numeric and declared.values == STRAY_TEXTS and not value.is_number:
+        return True
+    if declared.type == "enumeration":
         return value.kind == "text" and value.data in declared.values
     if not declared.is_numeric:
         return value.kind == declared.type

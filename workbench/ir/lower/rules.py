@@ -11,6 +11,7 @@ from workbench.ir.commands import Command
 from workbench.ir.lower.branch_chaining import chained
 from workbench.language.printing import show, show_number, show_variable
 from workbench.model.expressions import (
+    AUTHORS_SCOPES,
     BOOKKEEPING,
     FALSE,
     TRUE,
@@ -33,7 +34,6 @@ from workbench.model.steps import Branch, Grant, Raise, Step, Write, with_blocks
 
 QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
 FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
-_AUTHORS_SCOPES = ("thing", "env", "tenant", "shared")
 
 Claims: TypeAlias = dict[Var, list[tuple[int, Expr]]]  # For each variable, the priority and the guard of each write.
 
@@ -116,7 +116,7 @@ class Lowering:
         if declared is None or not self._checks_ranges or declared.type == "clock":
             return []
         # The types of the others come from lowering, and do not say all that they can hold.
-        is_authors = var.scope in _AUTHORS_SCOPES and not self._vocabulary.is_entity(var)
+        is_authors = var.scope in AUTHORS_SCOPES and not self._vocabulary.is_entity(var)
         if isinstance(value, Value) and (not is_authors or fits(declared, value)):
             return []
         checks: list[PlainStep] = []
