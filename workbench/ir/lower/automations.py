@@ -1,12 +1,13 @@
 """All the automations of a project, and what the writes of other rules and of machines do to them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 from workbench.ir.commands import Command
 from workbench.ir.constant_folding import guarded, substituted
-from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, is_addition
+from workbench.ir.lower.additions import addend, self_dependent
+from workbench.ir.lower.control_flow import BasicBlock, ControlFlow
 from workbench.ir.lower.listeners import Listening
 from workbench.ir.lower.rules import Lowering, outranked
 from workbench.ir.lower.runs import Automation, Capacity, Known
@@ -49,6 +50,7 @@ class Automations:
         self._plain = Plain(vocabulary, "")
         self._lowering = lowering
         self._blocks: dict[int, Sequence[PlainStep]] = {}
+        self._self_dependent = {name: self_dependent(each.rule.then) for name, each in self.each.items()}
         self.ranks = self._contested_by_priority() if project.settings.priority_arbitrates else {}
         lowering.wake = self._wake
 
@@ -92,11 +94,11 @@ class Automations:
             return [step for part in command.parts for step in self._attributed(part)]
         first = command.fired[0] if command.fired else None
         party = first and (Ref("machine", first.owner) if first.kind == "transition" else first)
-        return self._observed(command.steps, party, atomic=True)
+        return self._observed(command.steps, party, atomic=True, ordered=self_dependent(command.steps))
 
     def _block(self, rule: Rule, block: BasicBlock) -> list[PlainStep]:
         party = None if rule.passive else Ref("rule", rule.origin or rule.id)
-        steps = self._observed(block.steps, party, block.at_once, rule, block.toggled)
+        steps = self._observed(block.steps, party, block.at_once, rule, block.toggled, self._self_dependent[rule.id])
         return self.watchers.at_once(steps) if block.at_once else steps
 
     def _observed(
@@ -106,12 +108,18 @@ class Automations:
         atomic: bool,
         rule: Rule | None = None,
         toggled: Var | None = None,
+        ordered: Container[Var] = (),
     ) -> list[PlainStep]:
-        """The steps with each write announced and, unless they are `atomic`, followed by its listeners."""
+        """The steps with each write announced and, unless they are `atomic`, followed by its listeners.
+
+        Additions to the `ordered` variables do not commute.
+        """
         result: list[PlainStep] = []
         for step in steps:
             if isinstance(step, Branch):
-                sides = (self._observed(side, party, atomic, rule, toggled) for side in (step.then, step.otherwise))
+                sides = (
+                    self._observed(side, party, atomic, rule, toggled, ordered) for side in (step.then, step.otherwise)
+                )
                 result += guarded(step.condition, *sides)
             elif isinstance(step, Raise):
                 heard = self._lowering.raised(step)
@@ -126,7 +134,7 @@ class Automations:
             elif isinstance(step, Argument) and party:
                 result += [Requested(party, step.key, step.value), step]
             elif isinstance(step, Write):
-                made = [*_announced(step, party, toggled), *([step] if atomic else self.watchers.write(step))]
+                made = [*_announced(step, party, toggled, ordered), *([step] if atomic else self.watchers.write(step))]
                 result += self._ranked(rule, step, made) if rule else made
             else:
                 result.append(step)
@@ -180,7 +188,7 @@ class Automations:
         return [var for var in dict.fromkeys(used) if var.scope == "thing"]
 
 
-def _announced(write: Write, party: Ref | None, toggled: Var | None) -> list[PlainStep]:
+def _announced(write: Write, party: Ref | None, toggled: Var | None, ordered: Container[Var]) -> list[PlainStep]:
     target = write.target
     if target.scope in ("state", "hidden", "ledger", "monitor"):
         return []
@@ -188,7 +196,7 @@ def _announced(write: Write, party: Ref | None, toggled: Var | None) -> list[Pla
         return [Reported(target, write.value)]
     if target == toggled:
         return [Requested(party, target, write.value, "toggles")]
-    return [Requested(party, target, write.value, "adds" if is_addition(write) else "sets")]
+    return [Requested(party, target, write.value, "adds" if addend(write) and target not in ordered else "sets")]
 
 
 def _propagated(steps: Iterable[PlainStep], known: Known) -> tuple[PlainStep, ...]:

@@ -12,7 +12,7 @@ from workbench.ir.observations import Did
 from workbench.ir.run_paths import has_one_round
 from workbench.language.printing import show_event
 from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
-from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, conjuncts, variables_in
+from workbench.model.expressions import TRUE, Expr, Value, Var, all_of, conjuncts, variables_in
 from workbench.model.footprints import writes
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
@@ -188,16 +188,6 @@ def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:
             yield from walk_nodes(node.then + node.otherwise)
         elif isinstance(node, LoopPoint):
             yield from walk_nodes(node.then)
-
-
-def is_addition(write: Write) -> bool:
-    """Whether it adds to its variable an amount that does not depend on it. Two such writes commute."""
-    match write.value:
-        case Arithmetic("+" | "-", left, right) if left == write.target:
-            return write.target not in variables_in(right)
-        case Arithmetic("+", left, right) if right == write.target:
-            return write.target not in variables_in(left)
-    return False
 
 
 def _as_wait(seconds: Fraction) -> Await:
