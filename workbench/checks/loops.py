@@ -20,11 +20,12 @@ from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.ir.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote, shortened
 from workbench.model.event_sources import declare_event
-from workbench.model.expressions import Var, variables_in
+from workbench.model.expressions import FALSE, Var, variables_in
 from workbench.model.findings import Finding
 from workbench.model.footprints import Influence, machine_steps, reads, writes, writing_only
 from workbench.model.machines import Machine, Transition, event_matches
 from workbench.model.project import Project
+from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.steps import Raise, Write, flatten
 from workbench.workers.searches import LoopAnswer, Suspect
@@ -130,9 +131,9 @@ def _with_machines(project: Project) -> list[Suspect]:
     restless = [machine for machine in project.machines if _moves_by_itself(machine, project, raised)]
     if not restless:
         return []
-    part = Slicer(project).for_machines(restless)
-    rules = tuple(rule for rule in part.rules if not rule.is_automation)
     influence = Influence(project)
+    part = _with_rivals(restless, project, influence)
+    rules = tuple(rule for rule in part.rules if not rule.is_automation)
     written = {var for machine in part.machines for var in influence.of_machine(machine)}
     answers = any(not written.isdisjoint(reads(rule) + writes(rule)) for rule in rules)
     if not (
@@ -144,6 +145,15 @@ def _with_machines(project: Project) -> list[Suspect]:
     for step in (step for rule in automations for step in flatten(rule.then) if isinstance(step, Raise)):
         part = declare_event(part, step.event, "both")
     return [Suspect(replace(part, rules=rules), tuple(outside), tuple(rule.id for rule in rules), machines_move=True)]
+
+
+def _with_rivals(machines: list[Machine], project: Project, influence: Influence) -> Project:
+    """The slice for the machines, and for the level-triggered rules that can overwrite what they write."""
+    written = {var for machine in machines for var in influence.of_machine(machine)}
+    level = (rule for rule in project.rules if not rule.is_automation)
+    others = [rule for rule in level if written and not written.isdisjoint(influence.of_rule(rule))]
+    part = Slicer(project).for_property(Property("", "never", FALSE), [*machines, *others])
+    return replace(part_of(project, part.rules), machines=part.machines, effects=part.effects)
 
 
 def _moves_by_itself(machine: Machine, project: Project, raised: set[str]) -> bool:

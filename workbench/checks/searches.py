@@ -55,6 +55,7 @@ class Searches:
         self._stops_time: dict[str, bool] = {}  # For each restless machine that was searched.
         self._stoppers: dict[str, list[Rule | Machine]] = {}  # What a property's slice has only as it may stop time.
         self._decisions: dict[str, Decision] = {}
+        self._loops: dict[object, Finding] = {}  # The same rules may keep several variables changing.
         self._findings: list[Finding] = []
         self._undecided: list[Undecided] = []
         self._families: Sequence[Sequence[Suspect]] = ()
@@ -165,7 +166,8 @@ class Searches:
                     if loop.example:
                         from workbench.checks.loops import loop_finding
 
-                        self._findings.append(loop_finding(loop, suspect.project))
+                        finding = loop_finding(loop, suspect.project)
+                        self._loops.setdefault((finding.message, finding.rules, finding.certain), finding)
                     elif not loop.doubt:
                         cleared.add(id(suspect))
                     elif is_first and loop.doubt.reason == "timeout":
@@ -179,7 +181,7 @@ class Searches:
 
     def report(self, reason: Reason, message: str) -> Report:
         """The report so far. A property that was not decided, or not even begun, is undecided for this reason."""
-        findings, undecided, results = [*self._findings], [*self._undecided], []
+        findings, undecided, results = [*self._loops.values(), *self._findings], [*self._undecided], []
         open_rules = dict.fromkeys(rule for each in self._open_suspects.values() for rule in each.rules)
         if self._machines_are_open and reason != "bad_input":
             undecided.append(Undecided(reason, message, tuple(rule.id for rule in self._project.rules)))

@@ -157,7 +157,6 @@ def test_a_lamp_that_lights_its_own_sensor_loops(pool):
         ([("c.on", "c.n := 1 - c.n")], [], True),
         ([("true", "if a.v == 1 { a.v := 2 }"), ("true", "if a.v == 2 { a.v := 1 }")], [], True),
         ([("r.t < r.goal - 2", "log.t := r.t; log.goal := r.goal; log.gap := r.goal - r.t")], [], False),
-        ([("true", "a.v := unknown('now()')")], [], False),
         ([("a.v != b.v", "b.v := a.v; log.a := s.t"), ("a.v != b.v", "a.v := b.v; log.b := s.t")], [], False),
         ([("a.v != b.v", "b.v := a.v")], [], False),
         ([("true", "b.v := a.v + 1")], [], False),
@@ -202,7 +201,9 @@ def test_warnings(pool, rules, expected):
     assert findings(pool, *rules, jurisdictions=("eu",)) == expected
 
 
-@pytest.mark.parametrize(("label", "loops"), [("[f.a]", True), ("reset [f.a]", False), ("after 1s", False)])
+@pytest.mark.parametrize(
+    ("label", "loops"), [("[f.a]", True), ("", True), ("at once", True), ("reset [f.a]", False), ("after 1s", False)]
+)
 def test_a_loop_may_go_through_a_machine(pool, label, loops):
     chart = machine("m", "* -> a", f"a -> a: {label} / f.a := false")
     sketch = project(variable("f.a", "boolean", "false"), rule("a", "not f.a", "f.a := true"), chart)
@@ -210,6 +211,20 @@ def test_a_loop_may_go_through_a_machine(pool, label, loops):
     assert (found(report), report.unverified) == ([("loop", "a")] * loops, ())
     for finding in report.findings:
         assert call(pool, "example", sketch, finding).cycle_start == 0
+
+
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [
+        ("f.v := unknown('dice')", "unverified"),
+        ("if unknown('coin') { f.v := 1 } else { f.v := 2 }", "unverified"),
+        ("if unknown('coin') { f.v := 1 }", "clean"),
+        ("f.v := unknown('dice'); f.done := true", "clean"),
+    ],
+)
+def test_a_write_of_an_unknown_may_differ_each_time(pool, steps, status):
+    report = verified(pool, project(rule("a", "not f.done", steps)))
+    assert (report.status, found(report, "loop")) == (status, [("loop", "a")] * (status == "unverified"))
 
 
 def test_the_example_of_a_loop_can_be_simulated(pool):
@@ -330,7 +345,7 @@ def test_an_effect_follows_the_same_unknown_value_as_the_write(pool):
 def test_unknown_values_take_the_type_of_their_own_target(pool):
     declared = variable("f.v", "integer", 0), variable("g.v", "boolean", "false")
     rules = rule("a", "s.a", "f.v := unknown('x'); g.v := unknown('x')"), rule("b", "f.v > 5", "h.v := 1")
-    assert findings(pool, *declared, *rules) == [("state_cascade", "a", "b")]
+    assert findings(pool, *declared, *rules) == [("state_cascade", "a", "b"), ("loop", "a")]
 
 
 def test_a_loop_is_found_when_its_cascades_are_listed_under_other_variables(pool):

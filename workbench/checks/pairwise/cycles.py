@@ -96,7 +96,7 @@ def with_upstream(group: Feedback, index: RuleIndex) -> Feedback | None:
 def computes(variables: list[Var], index: RuleIndex) -> bool:
     """Whether some value that they are given depends on one of them."""
     writes = (each for var in variables for each in _writes(var, index))
-    sources = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
+    sources = (_source(entry, source, at) for entry, at in writes for source in entry.shape.flows[at].sources)
     return not set(variables).isdisjoint(sources) or any(_is_pushed_and_reset(var, index) for var in variables)
 
 
@@ -105,6 +105,12 @@ def _writes(var: Var, index: RuleIndex) -> list[tuple[ShapedRule, int]]:
     setters = index.usage[var].setters.items() if var in index.usage else ()
     live = (entry for entry, target in setters if entry.shape.fires and target.role in ("write", "effect"))
     return [(entry, entry.variables.index(var)) for entry in live]
+
+
+def _source(entry: ShapedRule, position: int, target: int) -> Var:
+    """The variable that a write reads there. An unknown may differ each time, as if it read what is written."""
+    var = entry.variables[position]
+    return entry.variables[target] if entry.unknowns and (var.scope, var.owner) == ("hidden", entry.rule.id) else var
 
 
 def _writers(variables: list[Var], index: RuleIndex) -> list[ShapedRule]:
