@@ -16,6 +16,12 @@ DECLARED = (
 )
 
 
+def rivals(on, condition):
+    return rule("on", condition, "l.on := true", on=parse_triggers(on)), rule(
+        "off", "", "l.on := false", on=parse_triggers(on)
+    )
+
+
 def writer(kind, steps):
     steps += "; s.done := true; s.t := 1; s.note := 'high'; s.later := 1"
     if kind == "machine":
@@ -67,11 +73,8 @@ def test_a_write_that_keeps_to_the_type_spoils_no_proof(pool, kind, steps):
 @pytest.mark.parametrize("on", ["", "event go"])
 @pytest.mark.parametrize(("kind", "stray"), [("text", "'hot'"), ("boolean", "true")])
 def test_a_conflict_may_need_a_value_of_another_type_in_a_number(pool, on, kind, stray):
-    rules = (
-        rule("copy", "", "s.n := o.x", on=parse_triggers(on and "event copy")),
-        rule("on", f"s.n == o.x and o.x == {stray}", "l.on := true", on=parse_triggers(on)),
-        rule("off", "", "l.on := false", on=parse_triggers(on)),
-    )
+    copy = rule("copy", "", "s.n := o.x", on=parse_triggers(on and "event copy"))
+    rules = copy, *rivals(on, f"s.n == o.x and o.x == {stray}")
     report = verified(pool, project(*DECLARED, variable("o.x", kind, stray), *rules))
     assert [set(rules) for _, *rules in found(report, "state_conflict")] == [{"on", "off"}]
 
@@ -82,3 +85,24 @@ def test_a_conflict_may_need_a_value_of_another_type_in_a_number(pool, on, kind,
 def test_a_verdict_on_races_says_that_it_lets_such_a_write_stand(pool, steps, is_listed):
     report = verified(pool, project(*DECLARED, rule("r", "", steps, on=parse_triggers("event go"))))
     assert any("neither refused nor clamped" in each for each in report.assumptions) == is_listed
+
+
+def test_a_conflict_may_need_null_in_a_text(pool):
+    copy = rule("copy", "o.x == null", "s.note := o.x")
+    report = verified(pool, project(*DECLARED, copy, *rivals("", "s.note == o.x and o.x == null")))
+    assert found(report, "state_conflict")
+
+
+@pytest.mark.parametrize("on", ["", "event go"])
+def test_a_clock_runs_past_its_declared_range(pool, on):
+    assert found(
+        verified(pool, project(variable("x", "clock", high=5), *rivals(on, "shared(x) > 7"))), "state_conflict"
+    )
+
+
+@pytest.mark.parametrize("on", ["", "event go"])
+@pytest.mark.parametrize(("value", "is_clean"), [(-5, False), (5, True)])
+def test_a_clock_can_be_set_below_zero(pool, on, value, is_clean):
+    setter = rule("set", "", f"shared(x) := {value}", on=parse_triggers("event set"))
+    report = verified(pool, project(variable("x", "clock"), setter, *rivals(on, "shared(x) < 0")))
+    assert (report.status == "clean") == is_clean

@@ -187,7 +187,9 @@ class Candidates:
 
 
 def limits_of(declared: Variable) -> tuple[Number | None, Number | None]:
-    return 0 if declared.low is None and declared.type == "clock" else declared.low, declared.high
+    if declared.type == "clock":
+        return None if declared.may_be_negative else 0, None
+    return declared.low, declared.high
 
 
 def _spread(marks: Iterable[Number], lowest: Number | None = None, alike: int = 1) -> Iterator[Number]:

@@ -100,6 +100,7 @@ class Variable(Struct, frozen=True):
     initial: Value | None = None  # None means unset, but 0 for a clock. A parameter that has one is a constant.
     input: bool = False  # It also changes from outside, although something in the project writes it.
     free_start: bool = False  # The clock starts at any value that `Project.initially` allows.
+    may_be_negative: bool = False  # Of a clock. Expansion works it out.
 
     @property
     def is_numeric(self) -> bool:

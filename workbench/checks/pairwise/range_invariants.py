@@ -12,6 +12,7 @@ from workbench.checks.pairwise.questions import ask
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.model.expressions import (
     FALSE,
+    NULL,
     TRUE,
     Arithmetic,
     Compare,
@@ -168,7 +169,7 @@ def _breaches(declared: Variable) -> Iterator[tuple[Promise, Expr]]:
     if declared.initial is not None and declared.type != "any":
         yield "set", Not(is_number if declared.is_numeric else Compare("==", var, var))
     if declared.type == "text":
-        yield "type", any_of([is_number, Compare("==", var, TRUE), Compare("==", var, FALSE)])
+        yield "type", any_of([is_number, *(Compare("==", var, each) for each in (TRUE, FALSE, NULL))])
     elif declared.is_numeric and declared.values != STRAY_TEXTS:
         yield "type", all_of([Compare("==", var, var), Not(is_number)])
     elif declared.type in ("boolean", "enumeration"):

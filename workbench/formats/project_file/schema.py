@@ -28,7 +28,7 @@ from workbench.model.machines import Machine, State, Transition
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref, RefKind
-from workbench.model.rules import Rule
+from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Invoke, Step, Write
 from workbench.model.tools import Tool
 
@@ -130,6 +130,7 @@ LEAVES: dict[object, Codec] = {
 _DERIVED = {
     Project: ("channels", "circumstances", "counts_every_run", "doubts_unknowns", "beside_automations"),
     Rule: ("origin", "passive", "countdown"),
+    Variable: ("may_be_negative",),
     Home: ("is_expanded", "assumptions"),
     Machine: ("interpreter", "instance_of", "priority"),
     State: ("running",),

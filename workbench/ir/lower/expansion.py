@@ -1,6 +1,7 @@
 """Expands what the author wrote into the core steps that lowering takes."""
 
 from workbench.ir.lower.agents import agents_expanded
+from workbench.ir.lower.clock_ranges import with_clock_ranges
 from workbench.ir.lower.home import home_expanded
 from workbench.ir.lower.templates import instantiated
 from workbench.ir.lower.unknown_steps import with_sketched_steps
@@ -16,4 +17,4 @@ def expanded(project: Project) -> Project:
         from workbench.ir.lower.scxml.documents import with_interpreters
 
         project = with_interpreters(project, documents)
-    return agents_expanded(project)
+    return with_clock_ranges(agents_expanded(project))
