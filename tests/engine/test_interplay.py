@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sketch import machine, project, rule, state, statuses, variable, verified
-from workbench.language.parsing import parse_steps, parse_variable
+from workbench.language.parsing import parse_steps, parse_triggers, parse_variable
 from workbench.model.project import SearchOptions
 from workbench.model.rules import Effect
 
@@ -96,6 +96,39 @@ def test_an_input_that_an_invariant_allows_is_a_way_out(pool):
 
 def test_a_rule_that_copies_an_input_is_never_done(pool):
     assert statuses(pool, rule("copy", "true", "log.t := s.t"), "no deadlock") == [HOLDS]
+
+
+@pytest.mark.parametrize(
+    ("guard", "status"),
+    [
+        ("o.n * 2 == 7", FAILS),
+        ("o.n * 2 > 6 and o.n * 2 < 8", FAILS),
+        ("o.n + o.k == 1 and o.n == o.k", FAILS),
+        ("o.n + o.k == 2 and o.n == o.k", HOLDS),
+        ("o.n == s.goal", "unverified"),
+        ("o.n > s.goal", HOLDS),
+    ],
+)
+def test_a_guard_that_needs_a_fraction_in_an_integer_is_no_way_out(pool, guard, status):
+    inputs = variable("o.n", "integer", 0), variable("o.k", "integer", 0), variable("o.t", "number", 0)
+    chart = machine("m", "* -> a", "a -> b: set / s.goal := o.t + 1", f"b -> a: go [{guard}]")
+    assert statuses(pool, *inputs, variable("s.goal", "number", 0), chart, "no deadlock") == [status]
+
+
+@pytest.mark.parametrize(("steps", "status"), [("s.done := true", FAILS), ("s.done := false", HOLDS)])
+def test_an_automation_that_its_condition_turns_away_is_no_way_out(pool, steps, status):
+    once = rule("once", "not s.done", steps, on=parse_triggers("event go"))
+    assert statuses(pool, variable("s.done", "boolean", "false"), once, "no deadlock") == [status]
+
+
+def test_an_automation_with_an_unknown_condition_is_no_sure_way_out(pool):
+    maybe = rule("maybe", "unknown('u')", "s.done := true", on=parse_triggers("event go"))
+    assert statuses(pool, maybe, "no deadlock") == ["unverified"]
+
+
+def test_a_condition_can_last_while_an_input_keeps_a_rule_from_firing(pool):
+    declared = variable("o.a", "boolean", "false"), variable("l.on", "boolean", "false")
+    assert statuses(pool, *declared, rule("r", "o.a", "l.on := true"), "possibly always not l.on") == [HOLDS]
 
 
 def test_a_delay_is_read_when_its_state_is_entered(pool):

@@ -252,6 +252,27 @@ class Network:
         unknowns = self.vocabulary.unknowns
         return self.project.doubts_unknowns and any(self.variables[slot] in unknowns for slot in chosen)
 
+    @cached_property
+    def answers_in_machines(self) -> set[Var]:
+        """What approvers and language models choose in the steps of machines, if time can stop there."""
+        machines = self.project.machines
+        is_hurried = any(
+            machine.run_to_completion
+            or any(state.invariant != TRUE or state.urgent or state.kind == "choice" for state in machine.states)
+            or any(
+                each.eager or each.after is not None or not self._raised.isdisjoint(each.events)
+                for each in machine.transitions
+            )
+            for machine in machines
+        )
+        steps = [step for machine in machines if machine.agent and is_hurried for step in machine_steps(machine)]
+        return {var for var in variables_of(steps, targets=False) if (var.scope, var.owner) == ("hidden", "outside")}
+
+    @property
+    def has_gambles(self) -> bool:
+        """Whether a step may be a way out of a time lock only if all its outcomes are."""
+        return self.project.doubts_unknowns or bool(self.answers_in_machines)
+
     def initial_value(self, var: Var) -> Value:
         declared = self.declaration(var)
         if var.scope == "state":

@@ -719,3 +719,18 @@ def test_only_a_limit_sees_a_count_that_a_step_passes_over(pool):
     looks = acts("a", "", "call search(); call search(); call inbox()", on="event e")
     claims = "never calls(search since inbox) == 1", "never calls(search since inbox) >= 1"
     assert judged(pool, looks, *claims) == ["holds", "violated"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [
+        ("approve finance; call refund(amount = 900)", "violated"),
+        ("call refund()", "violated"),
+        ("call refund(amount = 900); approve finance", "holds"),
+    ],
+)
+def test_a_retry_at_once_cannot_force_a_suitable_answer(pool, steps, status):
+    paid = "called(refund where amount > 500)"
+    flow = desk("* -> a", f"a -> a: at once [not {paid}] / {steps}", f"a -> b: at once [{paid}]")
+    (result,) = verified(pool, policy(REFUND, flow, "eventually flow is b")).properties
+    assert result.status == status

@@ -52,7 +52,7 @@ def test_integer_readings_are_not_given_fractions(pool):
     readings = [variable(name, "integer") for name in ("s.a", "s.b")]
     assert statuses(
         pool, *readings, "never s.a > s.b and s.a < s.b + 1", "never 2 * s.a == 2 * s.b + 1", "never s.a > s.b + 0.5"
-    ) == [HOLDS, UNKNOWN, FAILS]
+    ) == [HOLDS, HOLDS, FAILS]
 
 
 def test_unrelated_rules_and_inputs_cost_no_states(pool):

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 
 from workbench.engine.candidates import limits_of
+from workbench.engine.integers import may_fall_between, needs_a_fraction, tightened
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.network import Network, Store
@@ -153,6 +155,8 @@ class Outcomes:
             for case in self.semantics.cases(command, store, asking, domains)
             for rows in convex_parts(case.rest, self.dimensions)
         ]
+        if not self._integers <= {None}:
+            outcomes = [each for each in outcomes if not needs_a_fraction(each.rows, self._integers)]
         if len(outcomes) < 2:
             return outcomes
         distinct: dict[object, Outcome] = {}
@@ -167,6 +171,17 @@ class Outcomes:
         tighter = ([new for row in zone.rows() if (new := self._tightened(row)) != row] for zone in zones)
         return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.domain.limits(rows))]
 
+    def may_lack_a_whole_input(self, outcome: Outcome) -> bool:
+        """Whether there may be points at which only a fraction, in an integer input, lets it be taken."""
+        inputs = self._input_dimensions
+        return any(may_fall_between(outcome.rows, each, self._integers, inputs) for each in inputs & self._integers)
+
+    @cached_property
+    def _input_dimensions(self) -> set[int]:
+        network = self.semantics.network
+        inputs = (*network.inputs, *(network.automations.outside.inputs if network.automations else ()))
+        return {self.dimensions[slot] for slot in map(network.encoder.index, inputs) if slot in self.dimensions}
+
     def _domain(self, extrapolates: bool) -> ZoneDomain:
         network = self.semantics.network
         if not self.dimensions:
@@ -180,9 +195,7 @@ class Outcomes:
         return PolyhedralDomain(len(self.dimensions), limits)
 
     def _tightened(self, row: Row) -> Row:
-        if row.relation == ">" and all(dimension in self._integers for dimension, _ in row.terms):
-            return Row(row.terms, row.constant - 1, ">=")
-        return row
+        return tightened(row, self._integers)
 
     def _ranges(self, case: Case) -> Iterator[Row]:
         network = self.semantics.network

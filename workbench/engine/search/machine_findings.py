@@ -65,7 +65,7 @@ class _MachineSearch:
 
     def findings(self) -> list[Finding]:
         budget, job = self._budget, self._job
-        in_batches = can_batch(self._space, self._options, job.strategy) and not job.project.doubts_unknowns
+        in_batches = can_batch(self._space, self._options, job.strategy) and not self._space.network.has_gambles
         while True:
             budget.restart()
             try:

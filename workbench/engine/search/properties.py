@@ -22,7 +22,7 @@ from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
 from workbench.engine.search.splitting import Splitting, reaching_graph, reduced
 from workbench.engine.search.states import DiscreteState
-from workbench.engine.search.targets import condition_target, deadlock_target
+from workbench.engine.search.targets import condition_target, deadlock_target, with_runs_marked
 from workbench.engine.search.uppaal_queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -106,9 +106,9 @@ class _PropertyCheck:
             space, target = deadlock_search(self._project, sought, self._pinned, self.budget, self._job.strategy)
             self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None)
             return
-        network = Network(self._project, [sought, self._pinned])
         # Whether a rule can still change anything depends on the very values that it copies or pushes.
-        needs_change = claim.kind == "no_deadlock" and not network.layouts
+        needs_change = claim.kind == "no_deadlock" and not self._project.machines
+        network = Network(with_runs_marked(self._project) if needs_change else self._project, [sought, self._pinned])
         pushed = [each.target for each in self._project.effects if needs_change and each.change != "sets"]
         space = ZoneGraph(
             Semantics(network, needs_change, [var for var in pushed if var not in network.inputs]),
@@ -218,7 +218,7 @@ class _PropertyCheck:
         A short search comes first, then a proof in batches, and a full search only for what that leaves open.
         """
         budget, strategy = self.budget, self._job.strategy
-        if can_batch(space, self._options, strategy) and not space.network.project.doubts_unknowns:
+        if can_batch(space, self._options, strategy) and not space.network.has_gambles:
             allowance = first_allowance(space, strategy)
             is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
 
@@ -291,7 +291,7 @@ class _PropertyCheck:
             network.encoder.index(PENDING),
             keep,
         )
-        return self._decide_wait(self._space(network, observers), wait, search)
+        return self._decide_wait(self._space(network, observers, network.inputs), wait, search)
 
     def _add_lasso(self, lasso: Lasso, evidence: Evidence, unanswered: Expr) -> None:
         try:

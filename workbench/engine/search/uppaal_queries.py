@@ -28,7 +28,6 @@ from workbench.model.expressions import (
     any_of,
     negation,
     rewrite,
-    variables_in,
     walk,
 )
 from workbench.model.project import Project, SearchOptions, is_imitator
@@ -90,8 +89,8 @@ class UnfairSearch(Reachability):
         network = Network(
             project, [lasting, claim.condition, pinned], first_test=TRUE if claim.kind == "leads_to" else lasting
         )
-        stored = {var for test in network.tests[:2] for var in variables_in(test)}
-        space = ZoneGraph(Semantics(network), stored, pinned=network.tests[2], strategy=strategy)
+        # A change of an input is a step, and a run may take no others.
+        space = ZoneGraph(Semantics(network), network.inputs, pinned=network.tests[2], strategy=strategy)
         table = space.table
         if len(table.dimensions) > len(table.clocks) + len(table.parameters):
             raise unsupported("Runs that go on for ever cannot be sought among free readings; give them a small range.")

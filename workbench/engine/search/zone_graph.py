@@ -303,8 +303,8 @@ class ZoneGraph:
         open_ended = [rows for rows in zones if all(row.relation == ">" for row in rows if ends(row))]
         if not all(any(zones[rows].contains(zone) for rows in open_ended) for zone in zones.values()):
             raise unsupported(
-                f"With a deadline, {quote(rule.fired[0].id)} needs a first moment at which it can fire; "
-                "test its clock with '>=' in place of '>'."
+                f"With a deadline, {quote(rule.fired[0].id)} needs a first moment at which it can fire. "
+                "Test a clock with '>=' in place of '>', and do not keep resetting one."
             )
         return [tuple(row._replace(relation=">=") if ends(row) else row for row in rows) for rows in open_ended]
 

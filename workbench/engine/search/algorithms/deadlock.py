@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from workbench.engine.linear import row_of
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.reductions.clock_bounds import never_negative
 from workbench.engine.search.states import DiscreteState, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
-from workbench.ir.commands import Command
+from workbench.ir.commands import unsupported
 from workbench.workers.jobs import WorkerError
 
 _MOST_DETOURS = 20_000
@@ -49,6 +50,9 @@ class Traps(ABC):
 
     def _seen_as(self, discrete: DiscreteState) -> DiscreteState:
         return discrete
+
+    def _is_gamble(self, outcome: Outcome) -> bool:
+        return self._space.network.is_gamble(slot for slot, _ in outcome.chosen)
 
     def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
         return not any(each.contains(zone) for each in self._ways_out[discrete])
@@ -95,8 +99,7 @@ class Traps(ABC):
 
     def _gambles(self, edges: list[ZoneEdge]) -> dict[ZoneEdge, list[ZoneEdge]]:
         """The edges among which an unknown chooses, each with the others. They lead out only if they all do."""
-        is_gamble = self._space.network.is_gamble
-        commands = {edge.outcome.command for edge in edges if is_gamble(slot for slot, _ in edge.outcome.chosen)}
+        commands = {edge.outcome.command for edge in edges if self._is_gamble(edge.outcome)}
         groups = [[edge for edge in edges if edge.outcome.command is command] for command in commands]
         return {edge: [each for each in group if each is not edge] for group in groups for edge in group}
 
@@ -110,7 +113,10 @@ class Deadlocks(Traps):
     """Finds where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
 
     def __init__(
-        self, space: ZoneGraph, budget: Budget, counts: Callable[[Command], bool] = lambda step: step.kind != "input"
+        self,
+        space: ZoneGraph,
+        budget: Budget,
+        counts: Callable[[Outcome], bool] = lambda step: step.command.kind != "input",
     ) -> None:
         super().__init__(space)
         self._budget = budget
@@ -130,15 +136,18 @@ class Deadlocks(Traps):
         return self._space.with_any_inputs(discrete)
 
     def _exits(self, discrete: DiscreteState) -> list[Zone]:
-        edges = [edge for edge in self._sure_edges(discrete) if self._counts(edge.outcome.command)]
+        edges = [edge for edge in self._sure_edges(discrete) if self._counts(edge.outcome)]
         return list(self._space.sources(discrete, edges))
 
     def _detours(self, discrete: DiscreteState) -> list[ZoneEdge]:
-        return [edge for edge in self._sure_edges(discrete) if not self._counts(edge.outcome.command)]
+        return [edge for edge in self._sure_edges(discrete) if not self._counts(edge.outcome)]
 
     def _sure_edges(self, discrete: DiscreteState) -> list[ZoneEdge]:
         is_doubted = self._space.network.is_doubted
-        return [edge for edge in self._space.edges(discrete) if not is_doubted(edge.outcome.command)]
+        edges = [edge for edge in self._space.edges(discrete) if not is_doubted(edge.outcome.command)]
+        if any(self._space.table.may_lack_a_whole_input(edge.outcome) for edge in edges):
+            raise unsupported("It is not known whether an integer input can meet a guard that pins it to an amount.")
+        return edges
 
     def _check_effort(self, steps: int) -> None:
         if steps > _MOST_DETOURS:

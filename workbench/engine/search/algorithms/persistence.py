@@ -40,7 +40,7 @@ class PersistenceSearch:
         self._condition = condition
         self._may_idle = may_idle
         self._broken = negation(condition)
-        self._stuck = Deadlocks(space, budget, lambda step: not space.network.changes_an_input(step))
+        self._stuck = Deadlocks(space, budget, lambda step: not space.network.changes_an_input(step.command))
         self._finished: dict[DiscreteState, list[_Visit]] = defaultdict(list)
 
     def runs_from(self, entries: Iterable[tuple[SymbolicStep, Zone]]) -> Iterator[tuple[Lasso, Zone]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from workbench.engine.search.algorithms.cycles import Lasso, Links, lead_in
 from workbench.engine.search.algorithms.deadlock import Traps
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.monitors import Wait
 from workbench.engine.search.states import DiscreteState, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -89,6 +90,12 @@ class Timelocks(Traps):
             and not self._inputs_needed(edge)
             and not self._space.network.is_doubted(edge.outcome.command)
         ]
+
+    def _is_gamble(self, outcome: Outcome) -> bool:
+        """That time has to go on cannot force an approver, or a language model, to give a suitable answer."""
+        network = self._space.network
+        chosen = (network.variables[slot] for slot, _ in outcome.chosen)
+        return super()._is_gamble(outcome) or not network.answers_in_machines.isdisjoint(chosen)
 
     def _inputs_needed(self, edge: ZoneEdge) -> set[Var]:
         """The inputs that are not in the state, and to which the step gives a value that suits it."""
