@@ -106,3 +106,4 @@ def test_a_clock_can_be_set_below_zero(pool, on, value, is_clean):
     setter = rule("set", "", f"shared(x) := {value}", on=parse_triggers("event set"))
     report = verified(pool, project(variable("x", "clock"), setter, *rivals(on, "shared(x) < 0")))
     assert (report.status == "clean") == is_clean
+    assert on or bool(found(report, "state_conflict")) != is_clean
