@@ -116,7 +116,7 @@ class Candidates:
         if not declared.is_numeric:
             return _any_values(constants, group, computed), computed
         if declared.values == STRAY_TEXTS:
-            absent += declared.listed
+            absent += [*declared.listed, *(each for each in constants if not each.is_number)]
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)
@@ -187,7 +187,9 @@ class Candidates:
 
 
 def limits_of(declared: Variable) -> tuple[Number | None, Number | None]:
-    return 0 if declared.low is None and declared.type == "clock" else declared.low, declared.high
+    if declared.type == "clock":
+        return None if declared.may_be_negative else 0, None
+    return declared.low, declared.high
 
 
 def _spread(marks: Iterable[Number], lowest: Number | None = None, alike: int = 1) -> Iterator[Number]:

@@ -100,6 +100,7 @@ class Variable(Struct, frozen=True):
     initial: Value | None = None  # None means unset, but 0 for a clock. A parameter that has one is a constant.
     input: bool = False  # It also changes from outside, although something in the project writes it.
     free_start: bool = False  # The clock starts at any value that `Project.initially` allows.
+    may_be_negative: bool = False  # Of a clock. Expansion works it out.
 
     @property
     def is_numeric(self) -> bool:
@@ -117,7 +118,9 @@ def fits(declared: Variable, value: Value) -> bool:
         return True
     if value.kind == "unset":
         return declared.initial is None and declared.type != "clock"
-    if declared.type == "enumeration" or (value.kind == "text" and declared.values == STRAY_TEXTS):
+    if declared.is_numeric and declared.values == STRAY_TEXTS and not value.is_number:
+        return True
+    if declared.type == "enumeration":
         return value.kind == "text" and value.data in declared.values
     if not declared.is_numeric:
         return value.kind == declared.type
