@@ -107,3 +107,11 @@ def test_a_clock_can_be_set_below_zero(pool, on, value, is_clean):
     report = verified(pool, project(variable("x", "clock"), setter, *rivals(on, "shared(x) < 0")))
     assert (report.status == "clean") == is_clean
     assert on or bool(found(report, "state_conflict")) != is_clean
+
+
+def test_a_fraction_reaches_the_end_of_a_chain_of_writes(pool):
+    declared = (variable(f"s.{name}", "integer", 1) for name in "nkj")
+    chain = ("s.n := s.n / 2", "s.k := s.n + 0", "s.j := s.k + 0")
+    writers = (rule(f"w{at}", "", each, on=parse_triggers(f"event e{at}")) for at, each in enumerate(chain))
+    report = verified(pool, project(*declared, *writers, *rivals("event go", "s.j > 0 and s.j < 1")))
+    assert report.status == "conflicts"

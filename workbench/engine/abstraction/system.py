@@ -121,9 +121,10 @@ class System:
         writes = [each for action in actions for listed in action.requests.values() for each in listed]
         values = [(each.target, each.value) for each in writes if isinstance(each, Requested)]
         values += [(each.target, each.value) for action in actions for each in action.reports]
+        while fractional := {var for var, value in values if var in whole and not is_whole(value, whole)}:
+            whole -= fractional
         open_still = [(var, value) for var, value in values if var in declared and declared[var].type != "clock"]
         while broken := [(var, value) for var, value in open_still if not _keeps_to(declared, var, value)]:
-            whole -= {var for var, value in broken if not is_whole(value, whole)}
             for var, _ in broken:
                 declared[var] = _widened(declared[var], var in whole)
             open_still = [(var, value) for var, value in open_still if (var, value) not in broken]
