@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 from workbench.ir.dependencies import Action, DependencyGraph
-from workbench.ir.run_paths import has_one_round
 from workbench.model.expressions import Var
 from workbench.model.footprints import targets_in
 from workbench.model.graphs import cycles_among, strong_components
@@ -73,7 +72,7 @@ class LastingCycles:
     def _caused_once(self, name: str) -> set[Var | str] | None:
         """The variables and events of the steps outside its loops, and of no others. None if it has no loop."""
         steps = self._rules[name].then
-        if not (loops := [each for each in flatten(steps) if isinstance(each, While) and not has_one_round(each)]):
+        if not (loops := [each for each in flatten(steps) if isinstance(each, While)]):
             return None
         return _caused_by(steps) - _caused_by(loops) - {*self._affected}
 

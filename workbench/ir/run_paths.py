@@ -16,14 +16,6 @@ K = TypeVar("K", bound=Hashable)
 Facts: TypeAlias = dict[K, Fraction]  # Each with the longest time for which it has held on some path.
 
 
-def has_one_round(loop: While) -> bool:
-    """Whether its body only falsifies its own test, on a variable of the run. It then just gives others a turn."""
-    match loop.then:
-        case (Write(Var("local") as target, Value() as value),):
-            return substituted(loop.condition, {target: value}) == FALSE
-    return False
-
-
 def follow(steps: Iterable[Step], facts: Facts[K], transfer: Callable[[Step, Facts[K]], Facts[K]]) -> Facts[K]:
     """Forward data flow: the facts that may hold after the steps. `transfer` is given every step but the branches."""
     for step in steps:

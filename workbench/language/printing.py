@@ -63,6 +63,7 @@ from workbench.model.steps import (
     Step,
     Stop,
     ToolCall,
+    Turn,
     Updates,
     While,
     Write,
@@ -204,6 +205,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"sequence {'despite errors ' * tolerant}{_show_block(then, context)}"
         case While(condition, then):
             return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
+        case Turn():
+            return "let others run"
         case Stop(rule):
             return f"stop {quote(rule)}" if rule else "stop"
         case Updates(text):

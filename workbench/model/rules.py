@@ -10,7 +10,16 @@ from msgspec import Struct
 
 from workbench.model.events import Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Value, Var
-from workbench.model.steps import Await, Branch, Delay, HomeStep, Invoke, Let, Step, Stop, While, Write, flatten
+from workbench.model.steps import (
+    Branch,
+    FlowStep,
+    HomeStep,
+    Invoke,
+    Let,
+    Step,
+    Write,
+    flatten,
+)
 
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
 RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
@@ -19,7 +28,7 @@ RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 STRAY_TEXTS = ("not a number", "other")
 # Digits, a UUID or what begins as one. The import numbers an id that is taken.
 _GENERATED_ID = re.compile(r"(\d+|[\da-f-]{32,}|[\da-f]{8}-[\da-f]{4}-.*)( \(\d+\))?")
-_FLOW_STEPS = frozenset({Await, Delay, Stop, While, *get_args(HomeStep)})
+_FLOW_STEPS = frozenset(get_args(FlowStep | HomeStep))
 
 
 class Agent(Struct, frozen=True, order=True, gc=False):

@@ -105,6 +105,10 @@ class While(Struct, frozen=True, gc=False):
     then: tuple["Step", ...]
 
 
+class Turn(Struct, frozen=True, gc=False):
+    """Lets other rules run before the next step, and no time passes. Only expansion makes this step."""
+
+
 class Stop(Struct, frozen=True, gc=False):
     """Ends the run or, if it names another rule, the runs of that rule."""
 
@@ -196,9 +200,8 @@ class AwaitCondition(Struct, frozen=True, gc=False):
 
 HomeStep: TypeAlias = ActionCall | Choose | Repeat | Parallel | Block | Require | Let | AwaitCondition
 AgentStep: TypeAlias = ToolCall | Approval | Ask | Grant | Revoke
-Step: TypeAlias = (
-    HomeStep | Write | Invoke | AgentStep | Announce | Raise | Delay | Branch | Await | While | Stop | Script | Atomic
-)
+FlowStep: TypeAlias = Delay | Await | While | Turn | Stop
+Step: TypeAlias = HomeStep | AgentStep | FlowStep | Write | Invoke | Announce | Raise | Branch | Script | Atomic
 
 
 _NESTING = frozenset({Branch, While, Atomic, Choose, Repeat, Parallel, Block})

@@ -23,7 +23,7 @@ from workbench.model.footprints import reads, rule_expressions, writes
 from workbench.model.plain import Observation, PlainStep, branch
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Delay, Invoke, Raise, Step, Stop, While, Write, flatten
+from workbench.model.steps import Await, Delay, Invoke, Raise, Step, Stop, Turn, While, Write, flatten
 from workbench.model.traces import Scenario
 
 _FIRST, _BOTH = Var("state", "turns", "first"), Var("state", "turns", "both")
@@ -135,7 +135,7 @@ def _adds_nothing(one: Rule, other: Rule) -> bool:
     read = {*variables_in(other.when), *reads(replace(one, on=(), when=TRUE))}
     if not set(conjuncts(other.when)) <= set(conjuncts(one.when)) or not read.isdisjoint(writes(one) + writes(other)):
         return False
-    if any(isinstance(step, Await | Delay | While) for step in theirs):
+    if any(isinstance(step, Await | Delay | While | Turn) for step in theirs):
         return (one.then, one.mode, one.when, triggers[0]) == (other.then, other.mode, other.when, triggers[1])
     certain = list(takewhile(lambda step: not any(isinstance(each, Stop) for each in flatten([step])), other.then))
     return one.then == other.then or all(step in certain for step in one.then)

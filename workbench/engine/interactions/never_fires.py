@@ -12,7 +12,7 @@ from workbench.engine.candidates import Candidates
 from workbench.engine.interactions.findings import Ledger
 from workbench.ir.footprint import Footprint
 from workbench.ir.lower.calendar import origin_of
-from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, WaitPoint, walk_nodes
+from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, Node, Point, walk_nodes
 from workbench.ir.lower.runs import data_of
 from workbench.ir.lower.triggers import among
 from workbench.language.printing import in_sentence, shortened, show, show_variable
@@ -149,7 +149,7 @@ class _DeadParts:
                 for side, inside in ((node.then, holding), (node.otherwise, failing)):
                     yield from self._walk(side, inside) if inside else ()
             inner = list(walk_nodes([node]))
-            if any(isinstance(each, WaitPoint | LoopPoint) for each in inner):
+            if any(isinstance(each, Point) for each in inner):
                 kept = [
                     self._evaluator.slot(var)
                     for local, var in self._flow.locals.items()

@@ -4,15 +4,13 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.calendar import with_phase_tests
 from workbench.ir.lower.implied_unknowns import as_trigger, steps_with_implied_unknowns
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Did
-from workbench.ir.run_paths import has_one_round
 from workbench.language.printing import show_event
 from workbench.model.events import ENDED_BY, TIMED_OUT, is_run_local
-from workbench.model.expressions import TRUE, Expr, Value, Var, all_of, conjuncts, variables_in
+from workbench.model.expressions import Expr, Var, all_of, conjuncts, variables_in
 from workbench.model.footprints import writes
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
@@ -21,14 +19,12 @@ from workbench.model.steps import (
     Atomic,
     Await,
     Branch,
-    Delay,
     Invoke,
     Raise,
     Step,
     Stop,
+    Turn,
     While,
-    Write,
-    flatten,
     is_pause,
     with_blocks,
 )
@@ -55,7 +51,10 @@ class LoopPoint(NamedTuple):
     point: int
     condition: Expr
     then: "tuple[Node, ...]"
-    is_turn: bool  # It has exactly one round.
+
+
+class TurnPoint(NamedTuple):
+    point: int
 
 
 class WaitPoint(NamedTuple):
@@ -69,7 +68,8 @@ class RoundEnd(NamedTuple):
     point: int
 
 
-Node: TypeAlias = BasicBlock | Fork | LoopPoint | WaitPoint | RoundEnd | Stop
+Point: TypeAlias = WaitPoint | LoopPoint | TurnPoint
+Node: TypeAlias = BasicBlock | Fork | Point | RoundEnd | Stop
 
 
 class ControlFlow:
@@ -81,7 +81,7 @@ class ControlFlow:
     def __init__(self, rule: Rule, vocabulary: Vocabulary, symbols: Symbols) -> None:
         self.rule = rule
         self.locals: dict[Var, Var] = {}
-        self.points: list[WaitPoint | LoopPoint] = []  # Each has its position, counted from 1, as its number.
+        self.points: list[Point] = []  # Each has its position, counted from 1, as its number.
         self._symbols = symbols
         self._plain = Plain(vocabulary, rule.id, rule.agent, self._renamed, each_unknown_apart=True)
         self._count = 0
@@ -96,12 +96,12 @@ class ControlFlow:
     def trigger_condition(self, condition: Expr) -> Expr:
         return self._plain.condition(as_trigger(condition))
 
-    def name_of(self, node: WaitPoint | LoopPoint) -> str:
+    def name_of(self, node: Point) -> str:
         """Saved traces name the points, so the turns that expansion adds do not shift the numbers of the others."""
-        turns = sum(isinstance(each, LoopPoint) and each.is_turn for each in self.points[: node.point])
+        turns = sum(isinstance(each, TurnPoint) for each in self.points[: node.point])
         if isinstance(node, WaitPoint):
             return f"wait {node.point - turns}"
-        return f"turn {turns}" if node.is_turn else f"loop {node.point - turns}"
+        return f"turn {turns}" if isinstance(node, TurnPoint) else f"loop {node.point - turns}"
 
     def known_of_trigger(self, temporaries: Container[Var]) -> Expr:
         """What the rule's condition says of the trigger's data in these temporaries, which no run changes."""
@@ -129,18 +129,20 @@ class ControlFlow:
 
     def _nodes(self, steps: Sequence[Step]) -> tuple[Node, ...]:
         nodes: list[Node] = []
-        for previous, step in zip((None, *steps), steps, strict=False):
+        for step in steps:
             if isinstance(step, Branch) and not step.toggled:
                 nodes.append(
                     Fork(self.condition(step.condition), self._nodes(step.then), self._nodes(step.otherwise), step)
                 )
             elif isinstance(step, While):
                 point = self._count = self._count + 1
-                # As a loop, a turn would have all that follows it written out twice.
-                is_turn = has_one_round(step) and _is_entered(step, previous)
-                test = TRUE if is_turn else self.condition(step.condition)
-                nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point)), is_turn))
+                test = self.condition(step.condition)
+                nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point))))
                 self.points.append(loop)
+            elif isinstance(step, Turn):
+                self._count += 1
+                nodes.append(turn := TurnPoint(self._count))
+                self.points.append(turn)
             elif is_pause(step):
                 self._count += 1
                 nodes.append(
@@ -174,13 +176,6 @@ class ControlFlow:
         return BasicBlock(steps, reads, isinstance(step, Atomic), step.toggled if isinstance(step, Branch) else None)
 
 
-def _is_entered(loop: While, previous: Step | None) -> bool:
-    """Whether the step before the loop makes its test true."""
-    if not (isinstance(previous, Write) and isinstance(previous.value, Value)):
-        return False
-    return substituted(loop.condition, {previous.target: previous.value}) == TRUE
-
-
 def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:
     for node in nodes:
         yield node
@@ -202,11 +197,11 @@ def _unwrapped(steps: Iterable[Step]) -> Iterator[Step]:
 
 def _rests(nodes: tuple[Node, ...], after: tuple[Node, ...]) -> Iterator[tuple[int, tuple[Node, ...]]]:
     for position, node in enumerate(nodes):
-        if isinstance(node, WaitPoint):
+        if isinstance(node, WaitPoint | TurnPoint):
             yield node.point, nodes[position + 1 :] + after
         elif isinstance(node, LoopPoint):
             yield node.point, (again := nodes[position:] + after)
             yield from _rests(node.then, again)
-        elif isinstance(node, Fork) and any(isinstance(each, Await | Delay | While) for each in flatten([node.source])):
+        elif isinstance(node, Fork) and any(isinstance(each, Point) for each in walk_nodes([node])):
             for side in (node.then, node.otherwise):
                 yield from _rests(side, nodes[position + 1 :] + after)

@@ -7,7 +7,16 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from workbench.ir.commands import Command
 from workbench.ir.constant_folding import guarded, substituted
-from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, RoundEnd, WaitPoint
+from workbench.ir.lower.control_flow import (
+    BasicBlock,
+    ControlFlow,
+    Fork,
+    Node,
+    Point,
+    RoundEnd,
+    TurnPoint,
+    WaitPoint,
+)
 from workbench.ir.lower.fifo_queue import Backlog
 from workbench.ir.lower.further_runs import FurtherRuns
 from workbench.ir.lower.listeners import Listening
@@ -161,7 +170,7 @@ class Automation:
 
     def tasks_after_turns(self) -> Iterator[str]:
         """The names of the tasks in which a run goes on after it has given others a turn."""
-        turns = {each.point for each in self.flow.points if isinstance(each, LoopPoint) and each.is_turn}
+        turns = {each.point for each in self.flow.points if isinstance(each, TurnPoint)}
         return (
             self._name(f"{slot.name} {way.label}") for way in self._ways if way.point in turns for slot in self.slots
         )
@@ -195,10 +204,10 @@ class Automation:
         data = {own[local]: value for local, value in occasion.data.items() if local in own}
         return [Woken(entry.task, occasion.cause, occasion.demands), *entry.backlog.push(data)]
 
-    def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
+    def _add_ways(self, node: Point, listening: Listening) -> None:
         point, rest, place = node.point, self.flow.rests[node.point], self.flow.name_of(node)
-        if isinstance(node, LoopPoint):
-            self._ways.append(_Way(point, f"at {place}", rest[1:] if node.is_turn else rest))
+        if not isinstance(node, WaitPoint):
+            self._ways.append(_Way(point, f"at {place}", rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
@@ -298,7 +307,7 @@ class Automation:
         halt: list[PlainStep] = [] if last else [Write(self._halted, TRUE)]
         if isinstance(node, Stop):
             return (self._world.cancel(node.rule), "never") if node.rule else (halt, "always")
-        if isinstance(node, WaitPoint | RoundEnd):
+        if isinstance(node, WaitPoint | TurnPoint | RoundEnd):
             return [*self._suspend(node.point, known), *halt], "always"
         test = substituted(node.condition, known) if known else node.condition
         sides, last = (node.then, node.otherwise if isinstance(node, Fork) else ()), last and ends_list
@@ -313,7 +322,7 @@ class Automation:
         way = next((serial for serial, each in enumerate(self._ways, 1) if each.point == point), 0)
 
         def steps(slot: RunSlot) -> list[PlainStep]:
-            if isinstance(node, LoopPoint):
+            if not isinstance(node, WaitPoint):
                 return [*slot.save(values), self._stage("spun"), *self._time_out(slot, way)]
             started = [*slot.save(values), Write(slot.waiting, number(point))]
             started += _timing(node, self._timer(node, slot.name))

@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.constant_folding import substituted
-from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, WaitPoint, walk_nodes
+from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, Point, walk_nodes
 from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, all_of, negation, variables_in
 from workbench.model.plain import flatten_plain
 from workbench.model.steps import Stop, Write
@@ -75,7 +75,7 @@ class WaitInvariants:
             elif isinstance(node, Fork):
                 then, otherwise = (self._follow(flow, side, known, points) for side in (node.then, node.otherwise))
                 known = dict(each for each in then.items() if each in otherwise.items())
-            elif isinstance(node, WaitPoint | LoopPoint):
+            elif isinstance(node, Point):
                 body = node.then if isinstance(node, LoopPoint) else ()
                 blocks = (each for each in walk_nodes(body) if isinstance(each, BasicBlock))
                 written = {write.target for each in blocks for write in self._writes(each)}

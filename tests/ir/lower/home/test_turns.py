@@ -12,7 +12,7 @@ from workbench.engine.interactions.findings import Ledger
 from workbench.engine.interactions.loops import Loops
 from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import parse_property
-from workbench.model.steps import While, flatten
+from workbench.model.steps import Turn, flatten
 
 
 def holds(entity, value):
@@ -86,7 +86,7 @@ def test_a_flag_that_nothing_can_see_is_no_race(name, pool, tmp_path):
 
 def test_a_run_that_nothing_sees_halfway_stays_one_step(tmp_path):
     seen, unseen = (expanded(imported(each, tmp_path)) for each in (RACES["a condition"], APART["another event"]))
-    assert [any(isinstance(step, While) for step in flatten(each.rules[0].then)) for each in (seen, unseen)] == [
+    assert [any(isinstance(step, Turn) for step in flatten(each.rules[0].then)) for each in (seen, unseen)] == [
         True,
         False,
     ]
@@ -125,7 +125,7 @@ def test_the_turns_of_a_queued_automation_are_no_loop_to_search(tmp_path):
     steps = ", ".join([RELAY_ON, UP, DOWN])
     text = home([], automation(event("go"), steps, "mode: queued"), automation(RELAY, only_if(IS_UP, ON)))
     project = expanded(imported(text, tmp_path))
-    assert any(isinstance(each, While) for each in flatten(project.rules[1].then))
+    assert any(isinstance(each, Turn) for each in flatten(project.rules[1].then))
     assert not Loops(Ledger(System(project), 60)).cores
 
 
@@ -148,5 +148,5 @@ def test_a_flag_that_is_taken_down_after_a_turn_ends_a_cycle_unless_the_run_can_
     steps = f"{call('switch.toggle', 'switch.a')}, {DOWN}"
     text = home([], automation(state("switch.a"), steps, f"mode: {mode}, conditions: {IS_UP}"))
     project = expanded(imported(text + automation(state("switch.a"), only_if(IS_UP, ON)), tmp_path))
-    assert any(isinstance(each, While) for each in flatten(project.rules[1].then))
+    assert any(isinstance(each, Turn) for each in flatten(project.rules[1].then))
     assert bool(Loops(Ledger(System(project), 60)).cores) == is_searched

@@ -17,17 +17,14 @@ from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.stretches import Bits, Stretch, Stretches, read_by, tested_in
 from workbench.language.printing import in_sentence
-from workbench.model.expressions import FALSE, TRUE, Compare, Unknown, Var
+from workbench.model.expressions import Unknown, Var
 from workbench.model.footprints import Influence
 from workbench.model.home import is_reach
 from workbench.model.rules import Gap, Rule
-from workbench.model.steps import Branch, Step, Stop, While, Write, flatten, is_pause
+from workbench.model.steps import Branch, Step, Stop, Turn, While, Write, flatten, is_pause
 
 _MOST_TURNS = 16  # Of one rule. More would use up the effort of the searches.
 _TOO_MANY = Gap(f"other automations could come between its steps in more than {_MOST_TURNS} places")
-_IS_DUE = Var("local", "", "others are due")
-# Other rules get their turn after each round of a loop, and no time passes.
-_TURN = (Write(_IS_DUE, TRUE), While(Compare("==", _IS_DUE, TRUE), (Write(_IS_DUE, FALSE),)))
 
 
 class _Progress(NamedTuple):
@@ -78,7 +75,7 @@ def with_turns(rules: list[Rule], influence: Influence, *, follows_failures: boo
     for rule in (each for each in automations if not each.passive):
         turns, author = _Turns(rule, stretches, kinds, follows_failures), rule.origin or rule.id
         steps = turns.steps()
-        if flatten(steps).count(_TURN[1]) <= _MOST_TURNS:
+        if flatten(steps).count(Turn()) <= _MOST_TURNS:
             turned[rule.id] = steps
             undivided += [author] if turns.keeps_others_out else []
         elif author in titles:
@@ -145,7 +142,7 @@ class _Turns:
         )
         if before.has_acted and not is_due and before.rivals & before.bound & interfering:
             self.keeps_others_out = True
-        return _TURN if is_due else (), _Progress(
+        return (Turn(),) if is_due else (), _Progress(
             before.rivals,
             reduce(or_, map(self._stretches.woken_by, deeds), before.woken) & self._others,
             before.bound | interfering,
