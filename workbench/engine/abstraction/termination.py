@@ -19,6 +19,7 @@ from workbench.model.expressions import Compare, Value, Var, conjuncts
 from workbench.model.graphs import cycles_among
 
 _EFFORT = 25_000
+_MOST_STEPS = 8000  # A larger cone takes longer to compile than the search may take.
 _MOST_BEGINNINGS = 64
 
 
@@ -63,7 +64,9 @@ def _ends(
     if any(each.kind in ("lazy", "machine") for each in own):
         return False
     monitor = Monitor()
-    cone = Cone(system.index, core, (), monitor.follow, lambda action, key: action in own)
+    cone = Cone(system.index, core, (), monitor.follow, lambda action, key: action in own, most_steps=_MOST_STEPS)
+    if cone.size > _MOST_STEPS:
+        return False
     outsiders = {each for each in endless if each not in cone.steps}
     # What they wake runs more often than this search sees. A core that begins with any backlog is covered as it is.
     driven = [each for each in cone.steps if not outsiders.isdisjoint(system.graph.predecessors(each))]

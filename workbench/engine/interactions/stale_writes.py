@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
@@ -193,6 +193,13 @@ def waits_of(system: System, rule: str) -> list[Action]:
 
 def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
     graph = system.graph
+
+    @cache
+    def rivals_of(var: Var, values: frozenset[Requested]) -> list[Action]:
+        """One for each rule and party."""
+        differing = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
+        return list({(each.rule, each.party): each for each in differing}.values())
+
     for sleeper in graph.by_rule:
         if sleeper in system.rules and system.rules[sleeper].passive and not system.rules[sleeper].countdown:
             continue  # A device that takes its time is no wait that anyone chose.
@@ -209,8 +216,7 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
             for rule in (each for each in repeating if late in (own, _party(system, each))):
                 if ending := _cutting_short(system, sleeper, var, values):
                     listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, None, rule, ending))
-            rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
-            rivals = (each for each in rivals if not _restarts(system, each.rule, sleeper))
+            rivals = (each for each in rivals_of(var, frozenset(values)) if not _restarts(system, each.rule, sleeper))
             if _is_signal(system, sleeper, var):  # One signal may cut another short.
                 rivals = (each for each in rivals if not (each.rule and _is_signal(system, each.rule, var)))
             for rival in dict.fromkeys(each.party for each in rivals):

@@ -22,6 +22,7 @@ class Symbols:
         self.transient: dict[Var, Value] = {}  # Each with the value that it has between instants.
         self.persistent: dict[Var, Value] = {}  # Each with its first value.
         self.counts: dict[Var, range] = {}  # The lengths of queues, with the values that they keep to.
+        self._earlier: dict[Var, Var] = {}
 
     def control(self, owner: str, name: str, low: int, high: int) -> Var:
         """Declares a program counter or a count, which starts at zero and lasts from one instant to the next."""
@@ -79,6 +80,13 @@ class Symbols:
         if is_truth:
             self.declarations.setdefault(var, Variable(var, "boolean", initial=FALSE))
         return var
+
+    def earlier(self, unknown: Var) -> Var:
+        """The outcome of an unknown before a change. Its name quotes a whole template, so it is made only once."""
+        if unknown not in self._earlier:
+            name, text = f"{unknown.name} before", self.unknowns[unknown]
+            self._earlier[unknown] = self.unknown(unknown.owner, name, text, is_truth=False)
+        return self._earlier[unknown]
 
     def idle_value(self, var: Var) -> Value | None:
         return self.temporaries.get(var) or self.transient.get(var) or self.persistent.get(var)

@@ -198,11 +198,7 @@ class Watchers:
         unknowns = self._symbols.unknowns
         read = variables_in(condition)
         # An unknown test may come out differently before and after the change.
-        earlier = {
-            var: self._symbols.unknown(var.owner, f"{var.name} before", unknowns[var], is_truth=False)
-            for var in read
-            if var in unknowns
-        }
+        earlier = {var: self._symbols.earlier(var) for var in read if var in unknowns}
         was, now = substituted(condition, {**earlier, **edit.before}), substituted(condition, edit.after)
         is_news = edit.changes(changed) if earlier else TRUE
         if listener.lapse:
