@@ -12,6 +12,7 @@ from workbench import api
 from workbench.checks.verifier import Verifier
 from workbench.gate.acceptances import accept, acceptance_states, revoke
 from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
+from workbench.gate.reports.terminal import Terminal
 
 UNTIL = date(2199, 1, 1)
 
@@ -122,3 +123,10 @@ def test_races_that_are_accepted_as_one_stay_accepted_as_an_export_spells_them(t
     assert found.parts
     api.export(api.accept(project, found, reason="It is meant to stay off", until=UNTIL), tmp_path / "out.yaml")
     assert "guard" in (tmp_path / "out.yaml").read_text()
+
+
+def test_the_terminal_marks_the_lapsed_acceptance_of_a_part(verify):
+    project, report = verify(home("a", "b", "c"))
+    (acceptance,) = accept(project, errors(report)[0].parts[1:2], "The lamp is elsewhere", UNTIL).accepted
+    project = replace(project, accepted=(replace(acceptance, expires=date(2020, 1, 1)),))
+    assert "(the acceptance of 1 of them ended on 2020-01-01)" in Terminal().runs([api.verify(project, cache=False)])

@@ -1,6 +1,6 @@
 """Reports for people at a terminal, in the `file:line: severity: message` form that editors can follow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from textwrap import indent
 
 from workbench.gate.acceptances import acceptances_by_finding, in_force
@@ -9,8 +9,9 @@ from workbench.gate.gate import Run
 from workbench.gate.reports.common import Locator, by_urgency, gap_handles, handle, name_of, overall, printable, summary
 from workbench.language.narration import narrate
 from workbench.language.plurals import counted
-from workbench.model.expectations import CASCADES, EVADED
+from workbench.model.expectations import CASCADES, EVADED, Acceptance
 from workbench.model.findings import Finding
+from workbench.model.folding import unfolded
 
 SHOWN = 100
 _TONES = {
@@ -53,17 +54,16 @@ class Terminal:
         yield from self._capped("note", notes)
         yield from self._capped("approximated", report.approximated)
         yield from self._capped("assumed", report.assumptions)
+        singles = unfolded(report.findings)
         lapsed = {
-            report.findings[
-                position
-            ]: f" (its acceptance {f'ended on {each.expires}' if each.expires else 'has no date'})"
-            for position, each in acceptances_by_finding(run.project, report.findings).items()
+            singles[position]: each
+            for position, each in acceptances_by_finding(run.project, singles).items()
             if not in_force(each)
         }
         shown = [each for each in report.findings if each.severity != "info" or self._limit is None]
         for finding in by_urgency(shown)[: self._limit]:
             state = "" if run.project.baseline is None else "known" if finding.known else "new"
-            yield self._finding(finding, locator, state) + lapsed.get(finding, "")
+            yield self._finding(finding, locator, state) + _lapse(finding, lapsed)
         yield from self._rest(shown)
         if quiet := len(report.findings) - len(shown):
             yield self.line("", "info", f"{counted(quiet, 'finding')} for information only; --all shows them.")
@@ -103,6 +103,16 @@ class Terminal:
     def _rest(self, entries: Sequence[object], limit: int | None = None) -> list[str]:
         hidden = len(entries) - (limit or self._limit or len(entries))
         return [f"... and {hidden:,} more; --all shows them."] if hidden > 0 else []
+
+
+def _lapse(finding: Finding, lapsed: Mapping[Finding, Acceptance]) -> str:
+    """The remark for a finding whose acceptance is no longer in force, or that of some of its parts."""
+    ends = [lapsed[each].expires for each in unfolded([finding]) if each in lapsed]
+    if not ends:
+        return ""
+    subject = f"the acceptance of {len(ends)} of them" if finding.parts else "its acceptance"
+    last = max(filter(None, ends), default=None)
+    return f" ({subject} {f'ended on {last}' if last else 'has no date'})"
 
 
 def _tally(change: FindingChanges) -> str:
