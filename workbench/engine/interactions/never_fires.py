@@ -13,9 +13,10 @@ from workbench.engine.interactions.findings import Ledger
 from workbench.ir.footprint import Footprint
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, WaitPoint, walk_nodes
+from workbench.ir.lower.home.wording import branch_name
 from workbench.ir.lower.runs import data_of
 from workbench.ir.lower.triggers import among
-from workbench.language.printing import in_sentence, shortened, show, show_variable
+from workbench.language.printing import in_sentence, show_variable
 from workbench.model.events import DAY, TIMED_OUT, At, Becomes, Change, Event, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, UNSET, Expr, Var, variables_in
 from workbench.model.refs import Ref
@@ -140,12 +141,10 @@ class _DeadParts:
             if isinstance(node, Fork) and self._matters(node):
                 holding, failing = self._split(node.condition, situations)
                 if not holding and node.source.then and not node.source.implied:
-                    test = shortened(show(node.source.condition))
-                    yield f"In {self._title}, the branch for {test} is never taken."
+                    yield self._never_taken(node)
                 hidden = [each for each in node.otherwise if isinstance(each, Fork) and not each.source.implied]
                 if holding and not failing and len(hidden) == len(node.otherwise) == 1:
-                    test = shortened(show(hidden[0].source.condition))
-                    yield f"In {self._title}, the branch for {test} is never taken."
+                    yield self._never_taken(hidden[0])
                 for side, inside in ((node.then, holding), (node.otherwise, failing)):
                     yield from self._walk(side, inside) if inside else ()
             inner = list(walk_nodes([node]))
@@ -164,6 +163,9 @@ class _DeadParts:
             else:
                 steps = (step for each in inner if isinstance(each, BasicBlock) for step in each.steps)
                 situations = self._forgetting(list(Footprint.of((), (), steps).written), situations)
+
+    def _never_taken(self, fork: Fork) -> str:
+        return f"In {self._title}, {branch_name(fork.source.condition, self._rule.then)} is never taken."
 
     def _matters(self, fork: Fork) -> bool:
         """Whether it is, or holds, a branch that the author wrote in this rule."""

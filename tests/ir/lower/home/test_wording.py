@@ -89,3 +89,16 @@ def test_a_timeline_tells_what_the_world_does_without_naming_a_rule(pool, tmp_pa
     texts = [each.text for each in call_verifier(pool, "example", project, report.findings[0]).steps]
     assert "sun.sun.elevation becomes -0.01 (depending on where the sun stands at sunset)" in texts
     assert report.statistics.largest_partition == 2
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        ("{{ distance(1, 2) > 3 and a == 'on' and a == 'off' }}", "that tests {{ distance(1, 2) > 3 and a == 'on' and"),
+        ("{{ a == 'on' and a == 'off' }}", 'for light.hall.state == "on" and light.hall.state == "off" is'),
+    ],
+)
+def test_a_dead_branch_is_told_in_its_own_words(test, words, pool, tmp_path):
+    steps = f"""{{variables: {{a: "{{{{ states('light.hall') }}}}"}}}}, {ON}, {{if: "{test}", then: [{OFF}]}}"""
+    (found,) = verified(automation(BUTTON, steps), pool, tmp_path).findings
+    assert f"the branch {words}" in found.message

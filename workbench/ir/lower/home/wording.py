@@ -1,12 +1,13 @@
 """Words for the names that expansion makes up, so that a message shows none of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from workbench.ir.lower.home.literals import BY_HAND, ENTITY_ID, MQTT, PLACES, as_list, json_object
-from workbench.language.printing import quote, shortened
+from workbench.ir.lower.home.literals import BY_HAND, ENTITY_ID, MQTT, PLACES, as_list, is_template, json_object
+from workbench.language.printing import quote, shortened, show
 from workbench.model.events import DAILY, START, event_data
-from workbench.model.expressions import Value, Var
+from workbench.model.expressions import Expr, Unknown, Value, Var, all_of, conjuncts, rewrite, walk
+from workbench.model.steps import Step, Write, flatten
 
 _STAND_IN = re.compile(r"`(\w+)\.\(((?:[^`\\]|\\.)*)\)`\.(\w+)|\b([a-z_]+)\.\(([^()]*)\)")
 _RUNNER = re.compile(r"\b(changes|through) runner\b")
@@ -38,6 +39,25 @@ def with_runs_named(message: str, var: Var | None) -> str:
     if not var or (var.scope, var.name) != ("state", "runner"):
         return message
     return _RUNNER.sub(lambda found: f"{found[1]} the state of {var.owner}", message)
+
+
+def branch_name(test: Expr, steps: Sequence[Step]) -> str:
+    """The words for a branch among a rule's expanded steps, by its test.
+
+    A template that is not wholly understood stands for all that expansion has made of it.
+    """
+    copies = (each for each in flatten(steps) if isinstance(each, Write) and isinstance(each.value, Var))
+    saved: dict[Expr, Expr] = {each.target: each.value for each in copies if each.target.scope == "local"}
+    test = rewrite(test, lambda node: saved.get(node, node))
+    texts = [" ".join(node.text.split()) for node in walk(test) if isinstance(node, Unknown)]
+    if templates := [each for each in dict.fromkeys(texts) if is_template(each)]:
+        return f"the branch that tests {shortened(' and '.join(templates))}"
+    plain = [each for each in conjuncts(test) if not any(map(_is_made_up, walk(each)))]
+    return f"the branch for {shortened(show(all_of(plain)))}" if plain else "a branch"
+
+
+def _is_made_up(node: Expr) -> bool:
+    return isinstance(node, Unknown) or (isinstance(node, Var) and node.scope == "local")
 
 
 def command_by_hand(var: Var) -> str:
