@@ -132,6 +132,12 @@ CASES = {
         "fires_on_reconnect",
         automation(state("event.button"), TOGGLE),
         automation(state("event.button", "not_from: unavailable"), TOGGLE),
+        automation(
+            state("sensor.d"),
+            "{if: ['{{ distance(1, 2) > 3 }}', {condition: state, entity_id: switch.a, state: 'off'}], "
+            "then: {action: switch.turn_on, entity_id: switch.a}, "
+            "else: {action: switch.turn_off, entity_id: switch.a}}",
+        ),
     ),
     "gate": ("fires_on_reconnect", gate("gate"), gate("blind")),
     "own write": (

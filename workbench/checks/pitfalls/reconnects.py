@@ -9,6 +9,7 @@ from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, mo
 from workbench.ir.constant_folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
 from workbench.ir.lower.home.entities import is_stand_in
+from workbench.ir.lower.home.symbols import is_sure
 from workbench.ir.run_paths import admits, run_on
 from workbench.model.disturbances import NO_READING, UNAVAILABLE, Disturbance, can_drop_out, domain_of_state
 from workbench.model.events import TRIGGER_FROM, Becomes, Change, Event, Trigger, trigger_variables
@@ -55,8 +56,8 @@ def _returning(home: HomeIndex, rule: Rule, trigger: Trigger) -> list[Var]:
 
 def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
     """What a step does that is risky, as a verb and a variable: it unlocks, disarms, toggles or opens a gate."""
-    if isinstance(step, Branch):
-        for var in filter(domain_of_state, variables_in(step.condition)) if step.otherwise else ():
+    if isinstance(step, Branch) and step.otherwise and is_sure(step.condition):
+        for var in filter(domain_of_state, variables_in(step.condition)):
             ours = list(_writes(var, step.then, _asked(step.condition, var)))
             theirs = list(_writes(var, step.otherwise, {})) if ours else []
             # A rule that mirrors something else writes each value on another occasion.
