@@ -11,6 +11,7 @@ from workbench.model import edits
 RELAY_ON, RELAY_OFF = call("switch.turn_on", "switch.a"), call("switch.turn_off", "switch.a")
 NUMBER, FIVE = "\"{{ states('input_number.a') }}\"", call("input_number.set_value", "input_number.a", "value: 5")
 REMOTE = "{trigger: device, domain: zha, device_id: abc, type: remote_button_short_press, subtype: turn_on}"
+REMOTE_EVENT = "{trigger: event, event_type: zha_event, event_data: {device_id: abc}}"
 SCHEDULE = "schedule: {a: {name: a, monday: [{from: '07:30:00', to: '24:00:00'}]}}"
 
 
@@ -27,6 +28,8 @@ def turns_on(entity):
 
 
 CERTAIN = {
+    "before midnight is all day": automation(BUTTON, ON, "conditions: {condition: time, before: '00:00:00'}")
+    + automation(BUTTON, OFF),
     "mode of a water heater": clash(
         call("water_heater.set_temperature", "water_heater.a", "temperature: 50, operation_mode: eco"),
         call("water_heater.turn_off", "water_heater.a"),
@@ -76,7 +79,7 @@ POSSIBLE = {
         state("vacuum.a", "to: cleaning"),
         f"script: {{s: {{sequence: {call('vacuum.send_command', 'vacuum.a', 'command: a')}}}}}",
     ),
-    "event of a device": together(REMOTE, "{trigger: event, event_type: zha_event, event_data: {device_id: abc}}"),
+    "event of a device": together(REMOTE, REMOTE_EVENT),
     "visitors": together(above("zone.work", 0), state("person.a", "to: Work")),
     "occupancy": together("{trigger: zone.occupancy_cleared, options: {zone: zone.home}}", state("person.a")),
     "meter": together(state("sensor.m"), state("sensor.a"), "utility_meter: {m: {source: sensor.a}}"),
@@ -95,6 +98,10 @@ POSSIBLE = {
     ),
 }
 APART = {
+    "a device that speaks MQTT raises no event": together(REMOTE.replace("zha", "mqtt"), REMOTE_EVENT),
+    "one event is not two buttons": together(REMOTE, REMOTE.replace("turn_on", "turn_off"))
+    + automation(REMOTE_EVENT, "{event: e}"),
+    "a trigger on no entities": together(state("[]"), state("[]")),
     "a cover that is stopped stays so": automation(state("cover.a", "to: null"), call("cover.stop_cover", "cover.a")),
     "a schedule at another time": together(turns_on("schedule.a"), "{trigger: time, at: '07:31'}", SCHEDULE),
     "a restart takes time": automation(SEVEN, f"{OFF}, {{action: homeassistant.restart}}")

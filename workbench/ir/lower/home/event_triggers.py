@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import partial
 from itertools import product, zip_longest
 from typing import Any
 
@@ -33,7 +34,7 @@ from workbench.ir.lower.home.sentences import shared_sentence
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
 from workbench.model.events import START, At, Becomes, Change, Event, Trigger, event_data
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, all_of, constant, negation
 
 RENDERED = "payload as "  # Begins the key for what a template makes of a payload.
 # Home Assistant raises these itself, with more data than the model gives them.
@@ -181,7 +182,7 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
     if kind in ("zone", "webhook"):  # Their settings all say which event is meant.
         return [own]
     is_device = kind == "device" and isinstance(item.get("device_id"), str)
-    return [own, _as_alike(kind, settings, frame.world), *([_as_device_event(item, frame)] if is_device else [])]
+    return [own, _as_alike(kind, settings, frame.world), *(_as_device_events(item, frame.world) if is_device else [])]
 
 
 def _as_alike(kind: str, settings: dict[str, Any], world: World) -> TriggerSource:
@@ -218,16 +219,24 @@ def _settings_heard(kind: str, world: World) -> list[dict[str, Any]]:
     return [json_object(str(each.data)) for each in dict.fromkeys(given) if each]
 
 
-def _as_device_event(item: dict[str, Any], frame: Frame) -> TriggerSource:
-    """The source for a device trigger as an event of its integration, which other triggers may name themselves."""
-    device = constant(item["device_id"])
+def _as_device_events(item: dict[str, Any], world: World) -> list[TriggerSource]:
+    """The sources for a device trigger as an event of its integration, which other triggers may name themselves."""
+    if item.get("domain") == MQTT:  # It listens to a topic, and to no event.
+        return []
+    device, kind = item["device_id"], f"{item.get('type')} {item.get('subtype', '')}"
 
-    def named() -> list[Trigger]:
-        events = (each for triggers in frame.world.links.heard.values() for each in triggers)
-        return [replace(each, id="") for each in dict.fromkeys(events) if ("device_id", device) in each.data]
+    def named(are_raised: bool) -> list[Trigger]:
+        events = dict.fromkeys(each for triggers in world.links.heard.values() for each in triggers)
+        own = (each for each in events if ("device_id", constant(device)) in each.data)
+        return [replace(each, id="") for each in own if (each.name in world.links.raised) == are_raised]
 
-    test = Unknown(f"which event the trigger {item.get('type')} {item.get('subtype', '')} of a device stands for")
-    return TriggerSource([], {"platform": "device"}, test, named)
+    guess = Unknown(f"which event the trigger {kind} of a device stands for")
+    # One event from outside is not meant by two kinds of trigger. The outside world chooses which.
+    is_meant = Compare("==", Var("env", "", f"what the device {device} reports"), constant(kind.strip()))
+    return [
+        TriggerSource([], {"platform": "device"}, guess, partial(named, True)),
+        TriggerSource([], {"platform": "device"}, all_of((is_meant, guess)), partial(named, False)),
+    ]
 
 
 def entries(data: Any) -> tuple[tuple[str, Value], ...]:

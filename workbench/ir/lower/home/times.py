@@ -15,6 +15,8 @@ def time_window(item: dict[str, Any]) -> Expr:
     """The condition `time` as a test of the calendar. Raises Malformed if a bound is no time of day."""
     bounds: dict[Comparison, Any] = {">=": item.get("after"), "<": item.get("before")}
     given = {relation: time_of_day(bound) for relation, bound in bounds.items() if bound is not None}
+    if given == {"<": 0}:  # A window from midnight to midnight is the whole day.
+        given = {}
     tests = [Compare(relation, TIME_OF_DAY, constant(at)) for relation, at in given.items()]
     window = any_of(tests) if len(given) == 2 and given[">="] >= given["<"] else all_of(tests)
     return all_of((window, on_weekdays(item["weekday"]))) if item.get("weekday") else window

@@ -98,6 +98,7 @@ from workbench.model.expressions import (
 _RUN_EVENTS = {"automation": "automation_triggered", "script": "script_started"}
 _TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
 _COUNTER_LIMITS = {"maximum_reached": "maximum", "minimum_reached": "minimum", "reset": "initial"}
+_OF_MESSAGES = ("payload", "payload_json", "topic")
 _MANY = 40  # Entities that one trigger may be about. Beyond that they share one core trigger.
 
 
@@ -125,9 +126,10 @@ def _record(facts: dict[str, Symbol]) -> PartialRecord:
     """The variable `trigger`. The fields of other kinds of trigger are not defined in it."""
     platform = facts.get("platform")
     if platform in ("state", "numeric_state"):
-        return PartialRecord(dict.fromkeys(("event", "payload", "payload_json", "topic"), UNDEFINED) | facts)
+        return PartialRecord(dict.fromkeys(("event", *_OF_MESSAGES), UNDEFINED) | facts)
     if platform in ("event", "homeassistant", "mqtt", "sun", "time", "time_pattern", "webhook"):
         facts = dict.fromkeys(("entity_id", "from_state", "to_state"), UNDEFINED) | facts
+        facts = dict.fromkeys(("event",) if platform == "mqtt" else _OF_MESSAGES, UNDEFINED) | facts
     # What a message or a request brings is as free as the data of any event from outside.
     return PartialRecord(facts, ANY_DATA if platform in ("mqtt", "webhook", "conversation") else OPAQUE)
 
@@ -356,6 +358,8 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
         return of_television(kind, item, frame)
     make = _entity_trigger(kind, item, hold, frame)
     target = purposes.target_of(kind, item) if "." in kind else {"entity_id": item.get("entity_id")}
+    if make and target == {"entity_id": []}:  # A blueprint's input that was left empty.
+        return []
     if not make or not isinstance(target, dict) or not any(target.values()):
         return event_sources(kind, item, frame)
     domains = purposes.domains_of(kind, item) if "." in kind else [str(item.get("domain") or "[a-z_]+")]
