@@ -14,11 +14,23 @@ from jinja2 import Environment, TemplateError
 from tests.language.strategies import EFFORT
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
-from workbench.ir.lower.home.literals import state_of, stored
+from workbench.ir.lower.home.literals import as_json, state_of, stored
+from workbench.ir.lower.home.readings import mentioned_in
 from workbench.ir.lower.home.sequences import sequence
-from workbench.ir.lower.home.symbols import OPAQUE, BoundedNumber, Opaque, is_sure
+from workbench.ir.lower.home.symbols import OPAQUE, BoundedNumber, Opaque, is_constant, is_sure
 from workbench.language.printing import show
-from workbench.model.expressions import And, Arithmetic, Compare, Not, Or, Template, Unknown, Value
+from workbench.model.expressions import (
+    FALSE,
+    And,
+    Arithmetic,
+    Compare,
+    HomeCondition,
+    Not,
+    Or,
+    Template,
+    Unknown,
+    Value,
+)
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 
@@ -182,6 +194,9 @@ def test_a_condition_allows_what_jinja_gives_and_is_mostly_exact(frame):
         ("is_state('sun.sun', 'above_horizon')", "env.since_sunrise >= 0 and env.since_sunset < 0"),
         ("missing | default(3) == 3 and missing is not defined", "true"),
         ("min(f(), 5) > 5 or (range(20) | random) * 2 >= 40", "false"),
+        ("'b2' | regex_search('b[1-4]') and not '' | regex_match('[^a]')", "true"),
+        ("states('light.a') is match('on')", 'light.a.state == "on"'),
+        ("'ON' is match('on', ignorecase=true)", """unknown("{{ 'ON' is match('on', ignorecase=true) }}")"""),
         ("range(10**9) | list | length > 0", 'unknown("{{ range(10**9) | list | length > 0 }}")'),
         ("('a' * 10**9) == ''", """unknown("{{ ('a' * 10**9) == '' }}")"""),
     ],
@@ -210,10 +225,30 @@ def test_conditions(text, meaning, frame):
         ("{{ ([f(), 1] | max) * (now().minute - 1) }}", OPAQUE),
         ("{% set a = [1] %}{% do a.append(2) %}{{ a }}", OPAQUE),
         ("{{ broken", OPAQUE),
+        ("{% set a %} {% set b = 1 %}x{{ b }}{% endset %}<{{ a }}{{ b }}>", "< x1>"),
     ],
 )
 def test_values(text, value, frame):
     assert frame.render(text).value == value
+
+
+@pytest.mark.parametrize(
+    "text", ["dict.values({'a': 1}) | list", "int('ff', base=16)", "'ff' | int(0, 16) + 1", "area_id is defined"]
+)
+def test_what_home_assistant_can_work_out_is_open_and_does_not_fail(text, frame):
+    value, failure, _ = frame.render(f"{{{{ {text} }}}}")
+    assert (is_constant(value), failure) == (False, FALSE)
+
+
+def test_a_template_in_quotes_is_neither_true_nor_in_a_range(frame):
+    text = '"{{ distance(1, 2) }}"'
+    ranged = as_json({"condition": "numeric_state", "entity_id": "sensor.a", "above": 1, "value_template": text})
+    assert [evaluate(each, frame).holds for each in (Template(text), HomeCondition(ranged))] == [FALSE, FALSE]
+
+
+def test_the_members_of_variables_are_no_entities():
+    text = "{% set ns = namespace(n=0) %}{% set ns.n = states.light.a.attributes.b %}{{ ns.n ~ fan.c ~ f('fan.c') }}"
+    assert [var.owner for var in mentioned_in(text)] == ["light.a", "fan.c"]
 
 
 def test_an_interval_holds_all_that_jinja_gives(frame):

@@ -104,3 +104,11 @@ def test_a_race_after_a_delay_of_unknown_length_is_certain(pool, tmp_path):
     relay = automation(BUTTON, "{delay: '{{ x() }}'}, {event: go}")
     text = relay + automation(event("go"), ON) + automation(event("go"), OFF)
     assert [each.certain for each in verified(text, pool, tmp_path).findings if each.kind == "state_conflict"] == [True]
+
+
+def test_a_test_that_is_too_large_is_still_decided_for_a_trigger_that_has_no_part_in_it(pool, tmp_path):
+    parity = "".join(f"{{% set x = x != is_state('switch.s{index}', 'on') %}}" for index in range(5))
+    value = f"{{% set x = false %}}{{% if trigger.id == 'a' %}}{parity}{{% endif %}}{{{{ x }}}}"
+    triggers = f"{{trigger: event, event_type: other, id: a}}, {BUTTON}"
+    steps = f'{{variables: {{v: "{value}"}}}}, {{if: "{{{{ v != (v != (v != (v != v))) }}}}", then: [{ON}]}}'
+    assert not has_race(automation(triggers, steps) + automation(BUTTON, OFF), pool, tmp_path)

@@ -41,6 +41,7 @@ from workbench.ir.lower.home.symbols import (
     by_spelling,
     is_constant,
     is_number,
+    is_quoted,
     is_sure,
     mapped,
     named,
@@ -162,6 +163,8 @@ def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
     """Compares a value with a bound of a range. What is no number is in no range."""
 
     def test(leaf: Symbol) -> Symbol:
+        if is_quoted(leaf):
+            return False
         if isinstance(leaf, Symbolic) and not isinstance(leaf, Undefined):
             limit = float(bound) if isinstance(leaf, Tally) and is_constant(bound) else bound
             return boolean(compare(relation, _as_amount(leaf) if isinstance(leaf, Reading) else leaf, limit))
@@ -178,7 +181,7 @@ def _reads_true(value: Symbol) -> Symbol:
     if isinstance(value, Reading):
         return boolean(any_of((contains(["true", "True"], value), is_exactly(value, True))))
     if isinstance(value, Symbolic):
-        return not isinstance(value, Undefined | LinearSum | Tally) and boolean(UNSURE)
+        return not isinstance(value, Undefined | LinearSum | Tally) and not is_quoted(value) and boolean(UNSURE)
     return str(value).lower() == "true"
 
 

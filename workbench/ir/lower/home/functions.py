@@ -81,7 +81,8 @@ _DAY_NAMES = {
     "%w": tuple("1234560"),
 }
 _INTEGER_ATTRIBUTES = ("brightness", "current_position", "current_tilt_position", "percentage")
-_PLAIN_PATTERN = re.compile(r"\^?(?:[\w |-]|\\?\.)*\$?")  # Without repetition, so matching is quick.
+# Without repetition, so matching is quick.
+_PLAIN_PATTERN = re.compile(r"\^?(?:[\w |-]|\\?\.|\[\^?(?:0-9|[0-4]-[4-9]|a-z|A-Z|(?!.-)\w)+\])*\$?")
 # Formats whose fields are narrow and name no attribute.
 _PLAIN_FORMAT = re.compile(r"(?:[^%]|%%|%\d{0,2}(?:\.\d)?[dfs])*")
 _PLAIN_FIELDS = re.compile(r"(?:[^{}]|\{\d?(?::\d{0,2}(?:\.\d)?[dfs]?)?\})*")
@@ -219,12 +220,16 @@ def apply_function(run: Evaluation, name: str, arguments: list[Symbol], options:
     if name == "iif" and arguments:
         given = dict(zip(("if_true", "if_false"), arguments[1:], strict=False)) | options
         return cases(((truth(arguments[0]), given.get("if_true", True)), (TRUE, given.get("if_false", False))))
+    if name == "int" and (arguments[2:] or [options.get("base", 10)]) != [10]:
+        return OPAQUE
     if name in ("float", "int") and arguments:
         default = [*arguments[1:2], *([options["default"]] if "default" in options else [])]
         return run.each(lambda value: _number(run, name, value, default), arguments[0])
     if name in _OF_CONSTANTS:
         split = map(finite, arguments)
         return run.each(lambda *values: _of_constants(name, values, options), *split)
+    if name in ("regex_search", "regex_match") and len(arguments) == 2 and not options:
+        return apply_test(run, name.removeprefix("regex_"), arguments, options)
     if name == "regex_replace" and not options.get("ignorecase"):
         arguments, options = [*arguments, *(options[key] for key in ("find", "replace") if key in options)], {}
     return OPAQUE if options else run.each(lambda *values: _of_symbols(run, name, list(values)), *arguments)
@@ -397,6 +402,10 @@ def _over_items(
 def apply_test(run: Evaluation, name: str, arguments: list[Symbol], options: dict[str, Symbol]) -> Symbol:
     if name in ("is_state", "is_state_attr", "has_value", "is_number"):
         return apply_function(run, name, arguments, options)
+    if name in ("search", "match"):
+        if options:
+            return boolean(UNSURE)
+        arguments = list(map(finite, arguments))
     return run.each(lambda *values: boolean(_test(name, list(values))), *arguments)
 
 

@@ -100,6 +100,10 @@ class JinjaInterpreter(Evaluation):
                     self._locals |= {name: OPAQUE} | {f"{name}.{each.key}": self.value(each.value) for each in entries}
                 case nodes.Assign(target=nodes.Name() | nodes.NSRef() as target):
                     self._locals[_name_of(target)] = self.value(node.node)
+                case nodes.AssignBlock(target=nodes.Name(name=name), filter=None) if _only_gives_text(node):
+                    with self._inside(dict(self._locals), self._is_imported):
+                        text = self.joined(self.statements(node.body))
+                    self._locals[name] = text
                 case nodes.If():
                     output.append(self._conditional([node, *node.elif_], node.else_))
                 case nodes.For():
@@ -380,6 +384,10 @@ def _is_plain(macro: nodes.Macro) -> bool:
     special = any(each.name in ("caller", "varargs", "kwargs") for each in _nodes_in(macro, nodes.Name))
     has_effects = any(_nodes_in(macro, nodes.ExprStmt)) or any(e.name not in own for e in _nodes_in(macro, nodes.NSRef))
     return not (special or has_effects)
+
+
+def _only_gives_text(block: nodes.AssignBlock) -> bool:
+    return not _nodes_in(block, (nodes.ExprStmt, nodes.NSRef))
 
 
 def _dotted(node: nodes.Node) -> str:

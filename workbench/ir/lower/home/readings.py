@@ -1,16 +1,20 @@
 """What reading an entity gives. Groups, the sun, scripts and template entities are read through what they follow."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
+from jinja2 import TemplateSyntaxError, nodes
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.clock_uses import moments_of
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.evaluation import finite
+from workbench.ir.lower.home.interpreter import syntax_tree
 from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, is_false, state_of
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -29,6 +33,7 @@ from workbench.ir.lower.home.symbols import (
     arms_of,
     boolean,
     cases,
+    is_quoted,
     is_sure,
     mapped,
     named,
@@ -41,9 +46,21 @@ from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Var, all_o
 SUN = state_of("sun.sun")
 CLOCK_SENSOR = state_of("sensor.time")
 DAYLIGHT = all_of((Compare(">=", SINCE_SUNRISE, constant(0)), Compare("<", SINCE_SUNSET, constant(0))))
+# Every template has these. A function is a value too, as in `dict.values(x)` or `area_id is defined`.
+_GLOBAL_NAMES = """
+    acos apply area_devices area_entities area_id area_name areas as_datetime as_function as_local as_timedelta
+    as_timestamp asin atan atan2 average bitwise_and bitwise_or bitwise_xor bool clamp closest combine config_entry_attr
+    config_entry_id cos cycler device_attr device_entities device_id device_name dict difference distance e entity_name
+    expand flatten float floor_areas floor_entities floor_id floor_name floors has_value iif int integration_entities
+    intersect is_device_attr is_hidden_entity is_number is_state is_state_attr issue issues joiner label_areas
+    label_description label_devices label_entities label_id label_name labels lipsum log max md5 median merge_response
+    min namespace now pack pi range relative_time remap set sha1 sha256 sha512 shuffle sin slugify sqrt state_attr
+    state_attr_translated state_translated statistical_mode strptime symmetric_difference tan tau time_since time_until
+    timedelta timedelta_string today_at tuple typeof union unpack urlencode utcnow version wrap zip
+"""
 GLOBALS: dict[str, Symbol] = {
     "states": DomainStates(),
-    **dict.fromkeys(("context", "pi", "e", "tau", "inf"), OPAQUE),
+    **dict.fromkeys((*_GLOBAL_NAMES.split(), "context", "inf"), OPAQUE),
 }
 LAST_LEVEL = "last_level"  # The brightness or speed that a light or fan comes back with.
 LEVELS = {("light", "brightness"): 255, ("fan", "percentage"): 100}  # Each with its maximum.
@@ -58,7 +75,7 @@ _GROUP_STATES: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "media_player": ("on", "off", ("on", "idle", "paused", "playing")),
 }
 _ON_OFF = ("on", "off", ("on",))
-_MENTION = re.compile(r"\b[a-z_]+\.[a-z0-9_]+")
+_MENTION = re.compile(r"(?<![\w.])[a-z_]+\.[a-z0-9_]+")
 _MAX_DEPTH = 8
 
 
@@ -84,7 +101,7 @@ def result_as_truth(value: Symbol, text: str) -> Expr:
         if isinstance(leaf, LinearSum | Tally):
             return boolean(compare("!=", leaf, 0))
         if isinstance(leaf, Symbolic):
-            return leaf is not UNDEFINED and boolean(UNSURE)
+            return leaf is not UNDEFINED and not is_quoted(leaf) and boolean(UNSURE)
         return leaf != 0 if isinstance(leaf, int | float) else str(leaf).lower() in ("1", "true", "yes", "on", "enable")
 
     return named(truth(mapped(value, taken)), text)
@@ -315,7 +332,22 @@ def state_for(entity: str, value: Symbol, text: str) -> Symbol:
 
 def mentioned_in(text: str) -> tuple[Var, ...]:
     """The state of each entity that the text may name."""
-    return tuple(map(state_of, dict.fromkeys(_MENTION.findall(text.replace("states.", "")))))
+    names = dict.fromkeys(_MENTION.findall(text.replace("states.", "")))
+    members = _members_of_variables(text) if names and "{" in text else ()
+    return tuple(state_of(each) for each in names if each not in members)
+
+
+@lru_cache(maxsize=4096)
+def _members_of_variables(text: str) -> set[str]:
+    """What a template spells like an entity id, but only as a variable and its member, such as `ns.total`."""
+    try:
+        tree = syntax_tree(text)
+        members = [each for each in tree.find_all(nodes.Getattr) if isinstance(each.node, nodes.Name)]
+        pairs = [f"{each.node.name}.{each.attr}" for each in members]  # type: ignore[attr-defined]
+        pairs += (f"{each.name}.{each.attr}" for each in tree.find_all(nodes.NSRef))
+    except (TemplateSyntaxError, RecursionError):
+        return set()
+    return {each for each, count in Counter(pairs).items() if text.count(each) == count}
 
 
 class _EntityScope:

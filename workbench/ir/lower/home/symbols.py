@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.model.events import TRIGGER_ID
 from workbench.model.expressions import (
     FALSE,
     OPPOSITE,
@@ -40,6 +41,8 @@ Symbol: TypeAlias = Any
 
 MAX_CASES = 128
 _MAX_NODES = 600
+_MAX_SPLIT_NODES, _MAX_SPLIT_IDS = 6000, 8  # Of a test that is looked at for each trigger.
+_TOO_LARGE = Unknown("a condition that is too large to follow")
 UNSURE = Unknown("")  # A test that cannot be evaluated. It is named after its template when that is known.
 
 
@@ -193,6 +196,11 @@ def is_constant(symbol: Symbol) -> bool:
     return not isinstance(symbol, Symbolic)
 
 
+def is_quoted(symbol: Symbol) -> bool:
+    """Whether it is text that begins with a quotation mark, and so is neither a number nor a truth."""
+    return isinstance(symbol, Opaque) and symbol.pattern.startswith(("'", '"'))
+
+
 def arms_of(symbol: Symbol) -> tuple[tuple[Expr, Symbol], ...]:
     return symbol.arms if isinstance(symbol, Cases) else ((TRUE, symbol),)
 
@@ -234,12 +242,27 @@ def choice(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
 
 
 def _bounded(test: Expr) -> Expr:
-    """The test, or an unknown if it is too large.
+    """The test, or if it is too large an unknown, but for the triggers with which little is left of it.
 
     Tests share their parts, so without a bound a chain of variables makes them grow exponentially.
     """
-    is_small = isinstance(test, Value | Compare) or next(islice(walk(test), _MAX_NODES, None), None) is None
-    return test if is_small else Unknown("a condition that is too large to follow")
+    if _is_within(test, _MAX_NODES):
+        return test
+    nodes = list(islice(walk(test), _MAX_SPLIT_NODES))
+    tests = (each for each in nodes if isinstance(each, Compare) and each.left == TRIGGER_ID)
+    asked: dict[Expr, None] = dict.fromkeys(filter(_is_equality, tests))
+    if not 0 < len(asked) <= _MAX_SPLIT_IDS or len(nodes) == _MAX_SPLIT_NODES:
+        return _TOO_LARGE
+
+    def left_if(holding: Expr) -> Expr:
+        rest = simplified(test, lambda atom: (TRUE if atom == holding else FALSE) if atom in asked else atom)
+        return rest if _is_within(rest, _MAX_NODES // (4 * len(asked) + 4)) else _TOO_LARGE
+
+    return _chosen([(each, left_if(each)) for each in (*asked, TRUE)])
+
+
+def _is_within(test: Expr, size: int) -> bool:
+    return isinstance(test, Value | Compare) or next(islice(walk(test), size, None), None) is None
 
 
 def _chosen(arms: Sequence[tuple[Expr, Expr]]) -> Expr:

@@ -10,10 +10,15 @@ from workbench.ir.lower.home.symbols import (
     UNDEFINED,
     cases,
 )
+from workbench.model.events import TRIGGER_ID
 from workbench.model.expressions import (
     FALSE,
     TRUE,
+    Compare,
     Expr,
+    all_of,
+    any_of,
+    constant,
     negation,
 )
 from workbench.model.steps import (
@@ -25,6 +30,8 @@ from workbench.model.steps import (
     Write,
     flatten,
 )
+
+_MAX_IDS = 4
 
 
 def define(frame: Frame, variables: Iterable[Let]) -> list[Piece]:
@@ -46,7 +53,7 @@ def both_arms(
     A variable that they set differently depends on a flag that notes which was taken.
     """
     outer, sources = frame.variables, frame.sources
-    arms, results = [], []
+    arms, results, possible = [], [], frame.sources_if(test)
     for own, make in ((test, then), (negation(test), otherwise)):
         frame.variables, frame.sources = dict(outer), sources
         frame.sources = frame.sources_if(own)
@@ -58,10 +65,14 @@ def both_arms(
         flag, point = frame.local("arm"), frame.point()
         for arm, value in zip(arms, (TRUE, FALSE), strict=True):
             arm[:] = [Write(flag, value), *arm, point.piece]
+        # With the triggers spelt out, a later test can be decided for those that never lead there.
+        ids = (Compare("==", TRIGGER_ID, constant(each.id)) for each in possible)
+        is_narrow = len(possible) < min(len(sources), _MAX_IDS)
+        was_taken = all_of((any_of(ids), is_set(flag))) if is_narrow else is_set(flag)
         missing = OPAQUE if frame.is_open else UNDEFINED
         for name in names:
             one, other = (frame.recalled(*each[name]) if name in each else missing for each in results)
-            frame.variables[name] = Binding(cases(((is_set(flag), one), (TRUE, other))), point)
+            frame.variables[name] = Binding(cases(((was_taken, one), (TRUE, other))), point)
     return arms[0], arms[1]
 
 
