@@ -23,6 +23,7 @@ from workbench.ir.lower.home.literals import (
     stored,
     value_of,
 )
+from workbench.ir.lower.home.memos import computed_from
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     BoundedNumber,
@@ -336,12 +337,19 @@ def _bounds(command: EntityCommand) -> Iterator[Any]:
 def _plain(command: EntityCommand) -> list[Step]:
     entity = command.entity
     values: dict[str, Expr] = {name: constant(each) for name, each in CONSTANTS.get(command.action, {}).items()}
-    for key, name in ARGUMENTS.get(command.action, {}).items():
-        if key in command.arguments:
-            values[name] = command.value(key, state_of(entity, name))
+    keys = {name: key for key, name in ARGUMENTS.get(command.action, {}).items() if key in command.arguments}
+    values |= {name: command.value(key, state_of(entity, name)) for name, key in keys.items()}
     if name := _ADJUSTED.get(command.action, ""):
         values[name] = Unknown(f"the {name} of {entity} after {command.service}")
-    return [Write(state_of(entity, name), each) for name, each in values.items()]
+    steps: list[Step] = []
+    for name, value in values.items():
+        target = state_of(entity, name)
+        # A state has a type, which the memo would not keep to.
+        if isinstance(value, Unknown) and name != STATE and name in keys:
+            steps += computed_from(command.arguments[keys[name]], name, target, value)
+        else:
+            steps.append(Write(target, value))
+    return steps
 
 
 def is_above_zero(level: Symbol) -> bool:
@@ -367,8 +375,9 @@ def _light_on(command: EntityCommand) -> list[Step]:
     off: list[Step] = [Write(state_of(command.entity), OFF)]
     if key := next((key for key in COLORS if given.get(key) is not None), None):
         color = {"color_temp_kelvin" if key == "kelvin" else key: given[key]}
-        value = constant(as_json(color)) if is_constant(color) else Unknown(command.name_of(key))
-        steps.append(Write(state_of(command.entity, "color"), value))
+        target, unknown = state_of(command.entity, "color"), Unknown(command.name_of(key))
+        known = [Write(target, constant(as_json(color)))] if is_constant(color) else []
+        steps += known or computed_from(given[key], next(iter(color)), target, unknown)
     key = next((key for key in _LEVELS if key in given), "brightness")
     level = given.get(key)
     with contextlib.suppress(Malformed):
@@ -377,8 +386,8 @@ def _light_on(command: EntityCommand) -> list[Step]:
         level = linear(level, amount_in(2.55))
         level = round(level) if isinstance(level, float) else level
     if key == "brightness_pct":
-        known = number(level) if isinstance(level, int) else Unknown(f"{command.name_of(key)} percent")
-        steps.append(Write(brightness, known))
+        known = [Write(brightness, number(level))] if isinstance(level, int) else []
+        steps += known or computed_from(given[key], key, brightness, Unknown(f"{command.name_of(key)} percent"))
     if "step" not in key:
         return _unless_zero(command, key, steps, off)
     steps.append(Write(brightness, Unknown(f"the brightness of {command.entity} after a step")))

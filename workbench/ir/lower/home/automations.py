@@ -6,6 +6,7 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.exclusions import Claims, claimed, is_excluded, noting, registered
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, is_set
 from workbench.ir.lower.home.levels import is_own_update
@@ -28,6 +29,7 @@ class AutomationExpansion:
         self._rule, self._world = rule, world
         self._sources: list[TriggerSource] = []
         self._when: Expr = TRUE
+        self._claims: Claims = {}
         self._pieces: list[Piece] = []
         try:
             self._read()
@@ -41,8 +43,11 @@ class AutomationExpansion:
         """The second pass: the rule in core steps, and then any helper that only it needs."""
         rule, world = self._rule, self._world
         restart = [*self.unit.cleanups, stopping(rule.entity, world)] if rule.mode == "restart" else []
+        # A queued run may begin long after its condition was read.
+        notes = [] if rule.mode == "queued" and self.unit.waits else noting(self._claims, world)
         try:
-            then = world.finished([*restart, announcing("automation_triggered", rule, self.unit, world), *self._pieces])
+            told = announcing("automation_triggered", rule, self.unit, world)
+            then = world.finished([*notes, *restart, told, *self._pieces])
         except RecursionError as error:
             self._give_up(error)
             then = ()
@@ -70,6 +75,7 @@ class AutomationExpansion:
             helpers.append(replace(by_hand, origin=rule.id, passive=True))
         if rule.entity in world.perhaps_woken and "turn_on" not in world.commanded.get(rule.entity, ()):
             guards.append(Unknown(f"whether an unknown target switches {rule.entity} on"))
+        guards.append(negation(is_excluded(self._claims, world)))
         when = all_of((self._when, *guards, Compare("==", switch, ON) if is_switched else TRUE))
         known = {gap.reason for gap in rule.gaps}
         gaps = (*rule.gaps, *dict.fromkeys(gap for gap in self.unit.gaps if gap.reason not in known))
@@ -103,6 +109,7 @@ class AutomationExpansion:
                 frame.bind(each.name, value, start)
                 failures.append(failure)
         self._when = all_of((negation(any_of(failures)), evaluate(rule.when, frame).holds))
+        claims = claimed(rule.when, self._when, True, frame)
         frame.sources = [each for each in self._sources if given_source(self._when, each) != FALSE] or self._sources
         if rule.mode == "queued" and any(
             isinstance(step, Delay | Await | AwaitCondition) for step in flatten(rule.then)
@@ -110,6 +117,7 @@ class AutomationExpansion:
             start.is_lost = True
             self.unit.changed.append(EVERYTHING)
         self._pieces = [start.piece, *self._body(frame)]
+        self._claims = registered(claims, self._pieces, frame)
 
     def _body(self, frame: Frame) -> list[Piece]:
         """The automation's steps.

@@ -9,6 +9,7 @@ from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece
 from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
+from workbench.ir.lower.home.memos import is_memo
 from workbench.model.expressions import NULL, Compare, Value, Var, all_of, constant, negation
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
@@ -57,10 +58,15 @@ def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
     entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
     if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):
         # It then has no attributes, so one that is still there shows that the call is not skipped.
-        written = {each.target for each in flatten(steps) if isinstance(each, Write)}
+        written = _written_by(steps)
         gone = [] if state in written else [Compare("==", each, NULL) for each in sorted(written & world.links.read)]
         return [Branch(negation(all_of((Compare("==", state, UNAVAILABLE), *gone))), tuple(steps), implied=True)]
     return steps
+
+
+def _written_by(steps: Iterable[Step]) -> set[Var]:
+    targets = (each.target for each in flatten(steps) if isinstance(each, Write))
+    return {each for each in targets if each.scope != "local" and not is_memo(each)}
 
 
 def _alternatives(command: EntityCommand) -> list[EntityCommand]:
@@ -79,9 +85,8 @@ def _observable(command: EntityCommand, world: World) -> list[Step]:
     steps = _on_device(steps, world)
     if command.action == "lock.open" and any("open" in each for each in world.links.states_awaited(state_of(entity))):
         return [*steps, Write(state_of(entity), constant("open"))]
-    writes = {each.target for each in flatten(steps) if isinstance(each, Write)}
     is_plain = not any(isinstance(each, Raise) for each in flatten(steps))
-    return [Atomic(tuple(steps))] if len(writes) > 1 and is_plain else steps
+    return [Atomic(tuple(steps))] if len(_written_by(steps)) > 1 and is_plain else steps
 
 
 def _on_device(steps: Iterable[Step], world: World) -> list[Step]:

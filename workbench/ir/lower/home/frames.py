@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.ages import Ages
+from workbench.ir.lower.home.claims import ClaimTable
 from workbench.ir.lower.home.entities import MOMENTARY, Entities
 from workbench.ir.lower.home.inertness import Inertness
 from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch, core_steps, is_set
@@ -38,7 +39,7 @@ from workbench.ir.lower.home.symbols import (
 from workbench.ir.lower.home.templates import Rendered, render
 from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Change, Trigger, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, variables_in
-from workbench.model.footprints import triggers_of
+from workbench.model.footprints import machine_steps, targets_in, triggers_of
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Invoke, Step, Stop, Write
@@ -59,6 +60,11 @@ class World:
         self.entities = Entities(project)
         self.readings = Readings(self.entities)
         self.links = Links()
+        self.claims = ClaimTable()
+        by_machines = (var for machine in project.machines for var in targets_in(machine_steps(machine)))
+        self.affected = {
+            var.owner for var in (*by_machines, *(each.target for each in project.effects))
+        }  # Beside rules.
         self.ages = Ages()
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}

@@ -8,6 +8,7 @@ from workbench.ir.lower.home.assumptions import home_assumptions
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
+from workbench.ir.lower.home.exclusions import wiping_rules
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import as_json
 from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts, manual_timers
@@ -97,7 +98,7 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     for make in world.helpers:
         helpers += make()
     helpers += manual_timers(world) if by_hand else ()
-    rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
+    rules += _with_free_ids([*helpers, *world_rules(world), *wiping_rules(world)], {rule.id for rule in rules})
     rules, undivided = with_turns(
         with_strand_gaps(rules), Influence(project), follows_failures=world.entities.follows_failures
     )

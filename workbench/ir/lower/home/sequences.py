@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.calls import call, reproduce
 from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.exclusions import claimed, consistent_if
 from workbench.ir.lower.home.frames import Frame, Level
 from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Piece, by_cases
 from workbench.ir.lower.home.literals import ENTITY_ID, STATE, domain_of
@@ -156,7 +157,8 @@ def _choose(options: Sequence[Option], otherwise: Sequence[Step], frame: Frame) 
     # A test of entities that can never hold is a mistake. One of variables is a switch.
     if test == FALSE and (frame.implied or not frame.has_read):
         return _choose(options[1:], otherwise, frame)
+    outcomes = [claimed(options[0].condition, test, holds, frame) for holds in (True, False)]
     then, rest = both_arms(
         frame, test, lambda: sequence(options[0].then, frame), lambda: _choose(options[1:], otherwise, frame)
     )
-    return [If(test, then, rest, frame.implied)] if then or rest else []
+    return [consistent_if(If(test, then, rest, frame.implied), outcomes[0], outcomes[1], frame)] if then or rest else []

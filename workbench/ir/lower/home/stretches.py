@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.home.commands import TARGET_POSITION
+from workbench.ir.lower.home.memos import is_memo
 from workbench.ir.lower.home.readings import LAST_LEVEL
 from workbench.ir.outlines import positions
 from workbench.ir.run_paths import admits
@@ -116,7 +117,7 @@ class Stretches:
     def deeds_of(self, step: Step) -> list[Step]:
         """What a step without branches does that other rules can tell, with its physical effects."""
         match step:
-            case Write(target) if target.scope == "local":
+            case Write(target) if target.scope == "local" or is_memo(target):
                 return []
             case Write() | Invoke():
                 own = [step] if isinstance(step, Write) else []
