@@ -112,3 +112,13 @@ def test_a_test_that_is_too_large_is_still_decided_for_a_trigger_that_has_no_par
     triggers = f"{{trigger: event, event_type: other, id: a}}, {BUTTON}"
     steps = f'{{variables: {{v: "{value}"}}}}, {{if: "{{{{ v != (v != (v != (v != v))) }}}}", then: [{ON}]}}'
     assert not has_race(automation(triggers, steps) + automation(BUTTON, OFF), pool, tmp_path)
+
+
+@pytest.mark.parametrize(("last", "status"), [("light.b", "clean"), ("light.hall", "conflicts")])
+def test_a_list_that_a_loop_builds_is_repeated_item_by_item(last, status, pool, tmp_path):
+    items = (
+        f"{{% set ns = namespace(lit=[]) %}}{{% for each in ['light.a', '{last}'] %}}"
+        "{% if is_state(each, 'off') %}{% set ns.lit = ns.lit + [each] %}{% endif %}{% endfor %}{{ ns.lit }}"
+    )
+    step = f"""{{repeat: {{for_each: "{items}", sequence: [{call("light.turn_on", "'{{ repeat.item }}'")}]}}}}"""
+    assert verified(automation(BUTTON, step) + automation(BUTTON, OFF), pool, tmp_path).status == status

@@ -9,11 +9,14 @@ from workbench.ir.lower.home.intermediate_steps import If, Loop, Piece
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
+    Cases,
     LinearSum,
     PartialRecord,
     Selection,
     Symbol,
     boolean,
+    choice,
+    is_constant,
 )
 from workbench.ir.lower.home.variables import assigned_in, both_arms
 from workbench.language.printing import show
@@ -21,6 +24,7 @@ from workbench.model.expressions import (
     FALSE,
     TRUE,
     Arithmetic,
+    Expr,
     Unknown,
     any_of,
     constant,
@@ -50,6 +54,7 @@ def _rounds(step: Repeat, frame: Frame) -> list[Piece]:
     pieces: list[Piece] = [*frame.unless_failed(failure, frame.script), point.piece]
     if step.count and isinstance(given, int | float) and given <= _MAX_UNROLLED:
         given = [UNDEFINED] * max(int(given), 0)
+    given = _merged(given) if isinstance(given, Cases) else given
     items = (
         given.items
         if isinstance(given, Selection)
@@ -70,6 +75,22 @@ def _rounds(step: Repeat, frame: Frame) -> list[Piece]:
             pieces.append(If(own, *both_arms(frame, own, lambda: frame.world.sequence(step.then, frame), list)))
     frame.implied = implied
     return pieces
+
+
+def _merged(lists: Cases) -> Symbol:
+    """The cases as one Selection, if each is a list of constants and they agree on the order of their items."""
+    arms = [each for _, each in lists.arms]
+    if not all(isinstance(each, list) and is_constant(each) for each in arms):
+        return lists
+    spelt = [list(map(repr, each)) for each in arms]
+    items = {repr(item): item for each in sorted(arms, key=len, reverse=True) for item in each}
+    if any(each != [name for name in items if name in each] for each in spelt):
+        return lists
+
+    def has(name: str) -> Expr:
+        return choice([(test, constant(name in each)) for (test, _), each in zip(lists.arms, spelt, strict=True)])
+
+    return Selection(tuple((test, item) for name, item in items.items() if (test := has(name)) != FALSE))
 
 
 def _some_rounds(step: Repeat, frame: Frame) -> list[Piece]:
