@@ -57,6 +57,11 @@ def warning(edge):
     return automation(state("sensor.air", edge), SAVE) + automation(state("sensor.air", "to: good"), "{scene: scene.s}")
 
 
+def stepping(from_a, otherwise):
+    one, other = (call("input_select.select_option", "input_select.s", f"option: {it}") for it in (from_a, otherwise))
+    return f"{{if: {{condition: state, entity_id: input_select.s, state: a}}, then: [{one}], else: [{other}]}}"
+
+
 def gate(kind):
     rule = automation(ONLINE, call("cover.open_cover", "cover.c"))
     return f"homeassistant: {{customize: {{cover.c: {{device_class: {kind}}}}}}}\nautomation:\n{rule}"
@@ -138,6 +143,11 @@ CASES = {
             "then: {action: switch.turn_on, entity_id: switch.a}, "
             "else: {action: switch.turn_off, entity_id: switch.a}}",
         ),
+    ),
+    "cycle": (
+        "fires_on_reconnect",
+        automation(ONLINE, stepping("b", "a")),
+        automation(ONLINE, stepping("b", "c")),
     ),
     "gate": ("fires_on_reconnect", gate("gate"), gate("blind")),
     "own write": (

@@ -13,7 +13,7 @@ from workbench.ir.lower.home.symbols import is_sure
 from workbench.ir.run_paths import admits, run_on
 from workbench.model.disturbances import NO_READING, UNAVAILABLE, Disturbance, can_drop_out, domain_of_state
 from workbench.model.events import TRIGGER_FROM, Becomes, Change, Event, Trigger, trigger_variables
-from workbench.model.expressions import TRUE, Compare, Expr, Value, Var, conjuncts, variables_in
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, conjuncts, variables_in
 from workbench.model.home import Entity
 from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Step, Write, blocks_of, flatten
@@ -60,9 +60,11 @@ def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
         for var in filter(domain_of_state, variables_in(step.condition)):
             ours = list(_writes(var, step.then, _asked(step.condition, var)))
             theirs = list(_writes(var, step.otherwise, {})) if ours else []
+            # A toggle's other arm makes the test true again.
+            backs = [other for value, other in theirs if substituted(step.condition, {var: value}) != FALSE]
             # A rule that mirrors something else writes each value on another occasion.
             is_one_occasion = any(
-                all(other.get(key, each) == each for key, each in one.items()) for _, one in ours for _, other in theirs
+                all(other.get(key, each) == each for key, each in one.items()) for _, one in ours for other in backs
             )
             if is_one_occasion and {value for value, _ in ours}.isdisjoint(value for value, _ in theirs):
                 return "toggles", var

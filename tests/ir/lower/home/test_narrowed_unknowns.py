@@ -122,3 +122,23 @@ def test_a_list_that_a_loop_builds_is_repeated_item_by_item(last, status, pool, 
     )
     step = f"""{{repeat: {{for_each: "{items}", sequence: [{call("light.turn_on", "'{{ repeat.item }}'")}]}}}}"""
     assert verified(automation(BUTTON, step) + automation(BUTTON, OFF), pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(("status", "loops"), [("completed", False), ("needs_action", True)])
+def test_completing_an_item_makes_no_list_longer(status, loops, pool, tmp_path):
+    grown = "conditions: '{{ trigger.to_state.state | int(0) > trigger.from_state.state | int(0) }}'"
+    text = automation(state("todo.a"), call("todo.update_item", "todo.a", f"item: x, status: {status}"), grown)
+    assert (verified(text, pool, tmp_path).status != "clean") == loops
+
+
+@pytest.mark.parametrize(("least", "races"), [(10, False), (0, True)])
+def test_a_helper_gets_a_number_within_the_bounds_of_its_template(least, races, pool, tmp_path):
+    value = f"value: '{{{{ [{least}, [distance(1, 2), 50] | min] | max }}}}'"
+    text = automation(BUTTON, f"{call('input_number.set_value', 'input_number.n', value)}, {ON}")
+    text += automation("{trigger: numeric_state, entity_id: input_number.n, below: 5}", OFF)
+    assert has_race(text, pool, tmp_path) == races
+
+
+def test_an_action_that_is_none_fails_and_is_no_unknown(pool, tmp_path):
+    step = """{action: "{{ {'a': 'notify.a'}.get(states('sensor.who')) }}"}"""
+    assert verified(automation(BUTTON, step), pool, tmp_path).status == "clean"

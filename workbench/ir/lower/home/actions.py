@@ -1,6 +1,7 @@
 """What each well-known action does to the record of one entity."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
@@ -44,6 +45,7 @@ from workbench.model.expressions import (
     Expr,
     Unknown,
     Var,
+    all_of,
     any_of,
     constant,
     negation,
@@ -54,6 +56,7 @@ from workbench.model.steps import Branch, Step, Write
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
 PLAYBACK = "playback"  # A property of its own, since `playing` is at odds with `off` but not with `on`.
 ANNOUNCEMENT = "media_player.announce"  # It stands for `play_media` with `announce`, and for all that call that.
+COMPLETION = "todo.update_item to completed"
 COLORS = (
     *("color_temp", "color_temp_kelvin", "kelvin", "color_name", "profile"),
     *("rgb_color", "rgbw_color", "rgbww_color", "hs_color", "xy_color", "white"),
@@ -154,6 +157,7 @@ AFTERMATHS: dict[str, tuple[str, tuple[str, ...]]] = {
     "camera.record": ("recording", ()),
     **dict.fromkeys(("alert.toggle", "notify.send_message", "vacuum.send_command"), ("", ())),
     **dict.fromkeys(("todo.update_item", "todo.remove_completed_items", "homeassistant.update_entity"), ("", ())),
+    COMPLETION: ("", ()),
     "sensor.calibrate": ("", ()),
     ANNOUNCEMENT: ("playing", ()),
     **{
@@ -238,6 +242,8 @@ def known_actions() -> list[str]:
 def aftermath_targets(action: str, written: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The action's key in the table of aftermaths, and its target. That is empty if it has no aftermath."""
     kind, key = next(((kind, key) for names, kind, key in _PASSED_ON if names.fullmatch(action)), (action, ""))
+    if action == "todo.update_item" and written.get("status") == "completed":
+        kind = COMPLETION
     if key:
         return kind, {"entity_id": key if "." in key else written.get(key, written.get(WHOLE))}
     target = {key: written[key] for key in ("entity_id", *PLACES) if key in written}
@@ -344,12 +350,32 @@ def _plain(command: EntityCommand) -> list[Step]:
     steps: list[Step] = []
     for name, value in values.items():
         target = state_of(entity, name)
-        # A state has a type, which the memo would not keep to.
-        if isinstance(value, Unknown) and name != STATE and name in keys:
-            steps += computed_from(command.arguments[keys[name]], name, target, value)
+        given = command.arguments[keys[name]] if name in keys else None
+        if (
+            isinstance(value, Unknown)
+            and isinstance(given, BoundedNumber)
+            and command.action.endswith("number.set_value")
+        ):
+            steps += _within(given, target, value, command)
+        elif isinstance(value, Unknown) and name != STATE:  # A state has a type, which a memo would not keep to.
+            steps += computed_from(given, name, target, value)
         else:
             steps.append(Write(target, value))
     return steps
+
+
+def _within(given: BoundedNumber, target: Var, unknown: Unknown, command: EntityCommand) -> list[Step]:
+    """The steps that write any number within the bounds that the entity takes."""
+    least, most = _bounds(command)
+    low, high = (
+        max(given.low, -math.inf if least is None else least),
+        min(given.high, math.inf if most is None else most),
+    )
+    if not -math.inf < low <= high < math.inf:
+        return [Write(target, unknown)]
+    value, ends = Var("local", target.owner, unknown.text), [number(amount_in(each)) for each in (low, high)]
+    fits = all_of((Compare(">=", value, ends[0]), Compare("<=", value, ends[1])))
+    return [Write(value, unknown), Branch(fits, (), (Write(value, ends[0]),), implied=True), Write(target, value)]
 
 
 def is_above_zero(level: Symbol) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.ir.lower.home.actions import AFTERMATHS, ANNOUNCEMENT, aftermath_targets, only_in
+from workbench.ir.lower.home.actions import AFTERMATHS, ANNOUNCEMENT, COMPLETION, aftermath_targets, only_in
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import Frame, World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch
@@ -12,9 +12,11 @@ from workbench.ir.lower.home.literals import as_json, domain_of, state_of
 from workbench.ir.lower.home.symbols import named
 from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.model.events import Event
-from workbench.model.expressions import Unknown, constant
+from workbench.model.expressions import Arithmetic, Compare, Unknown, constant
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Branch, Raise, Step, Write
+
+_IN_WORDS = {ANNOUNCEMENT: "an announcement", COMPLETION: "completing an item"}
 
 
 def after_call(action: str, written: dict[str, Any], frame: Frame) -> list[Piece]:
@@ -48,8 +50,11 @@ def aftermath(action: str, what: str | Unnamed, world: World) -> list[Piece]:
 def aftermath_rules(world: World) -> Iterator[Rule]:
     for action, entity in world.aftermaths:
         (new, olds), state = AFTERMATHS[action], state_of(entity)
-        unknown = Unknown(f"what {'an announcement' if action == ANNOUNCEMENT else action} does to {entity}")
+        unknown = Unknown(f"what {_IN_WORDS.get(action, action)} does to {entity}")
         steps: tuple[Step, ...] = (Write(state, constant(new) if new else unknown),)
+        if action == COMPLETION:  # The state counts the open items.
+            fewer = Write(state, Arithmetic("-", state, constant(1)))
+            steps = (Branch(Compare(">=", state, constant(1)), (fewer,), implied=True),)
         if action == ANNOUNCEMENT:
             steps += Await((), unknown=f"how long {entity} speaks"), only_in(state, [new], [Write(state, unknown)])
         step = Branch(unknown, steps, implied=True)

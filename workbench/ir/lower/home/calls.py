@@ -109,9 +109,9 @@ class _Call:
     def of(self, action: Symbol) -> list[Piece]:
         frame = self._frame
         frame.unit.spend()
-        if not isinstance(action, str):
+        if not is_constant(action):
             return self._guessed(action)
-        if not ENTITY_ID.fullmatch(action := action.lower()):
+        if not ENTITY_ID.fullmatch(action := str(action).lower()):
             return frame.level.leave(frame.bottom)
         told = call_event(action, self._written, frame)
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)

@@ -179,7 +179,7 @@ def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr
 def _compare_amount(relation: Comparison, left: LinearSum, right: Symbol) -> Expr:
     if left.rounding:
         if isinstance(right, LinearSum):
-            return UNSURE
+            return _compare_rounded(relation, left, right)
         if relation == "==":
             return all_of((_compare_amount(">=", left, right), _compare_amount("<=", left, right)))
         relation, right = _before_rounding(relation, left, amount_in(right))
@@ -198,6 +198,14 @@ def _compare_amount(relation: Comparison, left: LinearSum, right: Symbol) -> Exp
     if relation == "==" and var not in CALENDAR:
         return Compare("==", var, number(bound))
     return UNSURE if relation == "==" else Compare(relation, var, number(bound))
+
+
+def _compare_rounded(relation: Comparison, left: LinearSum, right: LinearSum) -> Expr:
+    """Compares two amounts. If both are rounded alike, that keeps their order or makes them equal."""
+    if (left.rounding, left.unit) != (right.rounding, right.unit):
+        return UNSURE
+    plain = _compare_amount(relation, LinearSum(left.terms, left.offset), LinearSum(right.terms, right.offset))
+    return all_of((plain, UNSURE)) if relation in ("<", ">") else any_of((plain, UNSURE))
 
 
 def _before_rounding(relation: Comparison, amount: LinearSum, bound: Fraction) -> tuple[Comparison, Fraction]:

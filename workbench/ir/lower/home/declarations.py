@@ -7,7 +7,6 @@ from fractions import Fraction
 from workbench.ir.lower.home.comparisons import DATE_PARTS, date_part
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import STATE, domain_of, stored
-from workbench.ir.lower.home.memos import is_memo
 from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS
 from workbench.model.expressions import FALSE, TRUE, Expr, Var, constant
 from workbench.model.rules import Rule, Variable
@@ -35,8 +34,6 @@ def declarations(rules: Sequence[Rule], world: World) -> Iterator[Variable]:
             yield Variable(var, initial=constant(0))
         elif var.scope == "state" and var in written and written[var] <= {TRUE, FALSE}:
             yield Variable(var, "boolean", initial=FALSE)
-        elif is_memo(var):
-            yield Variable(var, initial=FALSE)
         elif var.scope == "thing" and "." in var.owner and (world.is_imported or var.owner in world.commanded):
             yield from filter(None, [_of_entity(var, written.get(var), world)])
 

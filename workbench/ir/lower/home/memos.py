@@ -1,6 +1,6 @@
 """Variables that remember the outcome of an unknown, so that it comes out the same when it is asked for again.
 
-Each starts as false. The unknown is evaluated even where a memo overrules it, since the run still rests on a guess.
+The unknown is evaluated even where a memo overrules it, since the run still rests on a guess.
 """
 
 from workbench.ir.lower.home.comparisons import sum_of
@@ -33,6 +33,6 @@ def computed_from(given: Symbol, how: str, target: Var, unknown: Unknown) -> lis
     last, result = (memo(target.owner, f"the {each} of {how}") for each in ("argument", "result"))
     is_new = all_of((Compare("==", argument, argument), negation(Compare("==", last, argument))))  # It may be unset.
     # Checks of the text alone take two writes of one variable for the same, so it is named after its argument.
-    value = Var("local", "", f"{how} of {show(argument)}")
+    value = Var("local", target.owner, f"{how} of {show(argument)}")
     choice = Branch(is_new, (Write(last, argument), Write(result, value)), (Write(value, result),), implied=True)
     return [Write(value, unknown), choice, Write(target, value)]
