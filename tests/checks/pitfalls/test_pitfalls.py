@@ -59,7 +59,8 @@ def warning(edge):
 
 def stepping(from_a, otherwise):
     one, other = (call("input_select.select_option", "input_select.s", f"option: {it}") for it in (from_a, otherwise))
-    return f"{{if: {{condition: state, entity_id: input_select.s, state: a}}, then: [{one}], else: [{other}]}}"
+    step = f"{{if: {{condition: state, entity_id: input_select.s, state: a}}, then: [{one}], else: [{other}]}}"
+    return "input_select: {s: {options: [a, b, c]}}\nautomation:\n" + automation(ONLINE, step)
 
 
 def gate(kind):
@@ -146,8 +147,8 @@ CASES = {
     ),
     "cycle": (
         "fires_on_reconnect",
-        automation(ONLINE, stepping("b", "a")),
-        automation(ONLINE, stepping("b", "c")),
+        stepping("b", "a"),
+        stepping("b", "c"),
     ),
     "gate": ("fires_on_reconnect", gate("gate"), gate("blind")),
     "own write": (

@@ -98,6 +98,12 @@ POSSIBLE = {
     ),
 }
 APART = {
+    "a light that has just come on has a brightness": automation(BUTTON, call("light.turn_on", "[light.a, light.hall]"))
+    + automation(
+        turns_on("light.a"),
+        f"{{if: {{condition: numeric_state, entity_id: light.a, attribute: brightness, above: 0}}, then: [{ON}], "
+        f"else: [{OFF}]}}",
+    ),
     "a device that speaks MQTT raises no event": together(REMOTE.replace("zha", "mqtt"), REMOTE_EVENT),
     "one event is not two buttons": together(REMOTE, REMOTE.replace("turn_on", "turn_off"))
     + automation(REMOTE_EVENT, "{event: e}"),

@@ -10,11 +10,11 @@ from workbench.ir.lower.home.exclusions import Claims, claimed, is_excluded, not
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, is_set
 from workbench.ir.lower.home.levels import is_own_update
-from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
+from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, state_of
 from workbench.ir.lower.home.scripts import ScriptCall, announcing, cancelling, stopping
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
 from workbench.ir.lower.home.triggers import sources_of
-from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger
+from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 from workbench.model.footprints import reads
 from workbench.model.rules import Gap, Rule
@@ -98,6 +98,8 @@ class AutomationExpansion:
             frame.bind(each.name, frame.render(json.loads(each.value)).value, start)
         self._sources = frame.sources = sources_of(rule.on, frame)
         frame.start, failures = start, []
+        watched = trigger_variables([each for source in self._sources for each in source.triggers])
+        frame.switched = {var.owner for var in watched if var.name == STATE}
         for name in dict.fromkeys(name for source in self._sources for name in source.facts["variables"]):
             values = [frame.render(each.facts["variables"].get(name, UNDEFINED)).value for each in self._sources]
             tests = (Compare("==", TRIGGER_ID, constant(each.id)) for each in self._sources)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -226,6 +226,7 @@ class Frame:
     refused: Level | None = None  # What a call that is refused ends, if a caller goes on after such an error.
     is_tolerant: bool = False  # The call that is being read goes on after one.
     has_read: bool = False
+    switched: Collection[str] = ()  # The entities whose change of state may have started the run just now.
 
     @property
     def entities(self) -> Entities:
@@ -237,7 +238,7 @@ class Frame:
             # Until the run waits or acts, the attributes of the entity that started it are the data of its event.
             names = {getattr(each, "name", "") for source in self.sources for each in source.triggers}
             var = event_data(var.name) if names == {var.owner} else var
-        return self.world.readings.after(var, self.unit.changed[self.unit.settled :])
+        return self.world.readings.after(var, self.unit.changed[self.unit.settled :], self.switched)
 
     def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
         entity, world = age.owner, self.world

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -123,13 +123,14 @@ class Readings:
             self._known[var] = Reading(var, var, var.name == STATE, states, padded) if derived is None else derived
         return self._known[var]
 
-    def after(self, var: Var, changed: Sequence[str]) -> Symbol:
-        """What a run reads just after it has acted on these entities.
+    def after(self, var: Var, changed: Sequence[str], switched: Collection[str]) -> Symbol:
+        """What a run reads just after it has acted on these entities, and a change of the `switched` has started it.
 
         A group or a template entity is updated only when the run lets other tasks in, which a call may or may not do.
         """
         reading = self.of(var)
-        if var.owner in changed and (domain_of(var.owner), var.name) in LEVELS and self.is_stored(var):
+        is_fresh = var.owner in changed or var.owner in switched
+        if is_fresh and (domain_of(var.owner), var.name) in LEVELS and self.is_stored(var):
             return self._level(var)
         if not changed or var.name != STATE or self.sources_of(var.owner).isdisjoint(changed):
             return reading

@@ -89,6 +89,7 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     if isinstance(step, Await) and not step.on:
         return [waiting(frame, timer), *(frame.level.leave(frame.script) if step.stops else ())]
     settled, frame.unit.settled = frame.unit.settled, len(frame.unit.changed)
+    frame.switched = ()
     done = frame.local("wait completed")
     late = [Write(done, FALSE), *(frame.level.leave(frame.script) if step.stops else ())]
     after = branch(is_set(TIMED_OUT), late) if can_time_out else []
