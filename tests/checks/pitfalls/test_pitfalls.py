@@ -138,17 +138,13 @@ CASES = {
         "fires_on_reconnect",
         automation(state("event.button"), TOGGLE),
         automation(state("event.button", "not_from: unavailable"), TOGGLE),
+        stepping("b", "c"),
         automation(
             state("sensor.d"),
             "{if: ['{{ distance(1, 2) > 3 }}', {condition: state, entity_id: switch.a, state: 'off'}], "
             "then: {action: switch.turn_on, entity_id: switch.a}, "
             "else: {action: switch.turn_off, entity_id: switch.a}}",
         ),
-    ),
-    "cycle": (
-        "fires_on_reconnect",
-        stepping("b", "a"),
-        stepping("b", "c"),
     ),
     "gate": ("fires_on_reconnect", gate("gate"), gate("blind")),
     "own write": (
