@@ -111,7 +111,7 @@ class AutomationExpansion:
                 frame.bind(each.name, value, start)
                 failures.append(failure)
         self._when = all_of((negation(any_of(failures)), evaluate(rule.when, frame).holds))
-        claims = claimed(rule.when, self._when, True, frame)
+        claims, _ = claimed(rule.when, self._when, frame)
         frame.sources = [each for each in self._sources if given_source(self._when, each) != FALSE] or self._sources
         if rule.mode == "queued" and any(
             isinstance(step, Delay | Await | AwaitCondition) for step in flatten(rule.then)

@@ -9,7 +9,6 @@ from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece
 from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
-from workbench.ir.lower.home.memos import is_memo
 from workbench.model.expressions import NULL, Compare, Value, Var, all_of, constant, negation
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
@@ -65,8 +64,8 @@ def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
 
 
 def _written_by(steps: Iterable[Step]) -> set[Var]:
-    targets = (each.target for each in flatten(steps) if isinstance(each, Write))
-    return {each for each in targets if each.scope != "local" and not is_memo(each)}
+    """The properties that they write."""
+    return {each.target for each in flatten(steps) if isinstance(each, Write) and each.target.scope == "thing"}
 
 
 def _alternatives(command: EntityCommand) -> list[EntityCommand]:

@@ -17,7 +17,21 @@ from workbench.ir.lower.home.memos import memo
 from workbench.ir.lower.home.symbols import is_sure
 from workbench.language.printing import shortened
 from workbench.model.events import Event
-from workbench.model.expressions import FALSE, TRUE, And, Expr, Not, Or, Template, Var, all_of, any_of, negation
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Template,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    negation,
+)
 from workbench.model.rules import Rule
 from workbench.model.steps import Raise, Stop, Write
 
@@ -28,9 +42,11 @@ _DEPENDENT = ("automation", "script", "scene", "timer", "group", "person", "zone
 Claims: TypeAlias = dict[Claim, str]  # Each with its template.
 
 
-def claimed(condition: Expr, test: Expr, holds: bool, frame: Frame) -> Claims:
-    """What an outcome of the condition claims. `test` is its expansion."""
-    return {} if is_sure(test) else dict(_claims(condition, holds, frame))
+def claimed(condition: Expr, test: Expr, frame: Frame) -> tuple[Claims, Claims]:
+    """What it claims that the condition holds, and that it does not. `test` is its expansion."""
+    if isinstance(condition, Compare | Value) or is_sure(test):
+        return {}, {}
+    return dict(_claims(condition, True, frame)), dict(_claims(condition, False, frame))
 
 
 def registered(claims: Claims, pieces: Pieces, frame: Frame) -> Claims:

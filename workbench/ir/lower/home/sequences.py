@@ -157,8 +157,8 @@ def _choose(options: Sequence[Option], otherwise: Sequence[Step], frame: Frame) 
     # A test of entities that can never hold is a mistake. One of variables is a switch.
     if test == FALSE and (frame.implied or not frame.has_read):
         return _choose(options[1:], otherwise, frame)
-    outcomes = [claimed(options[0].condition, test, holds, frame) for holds in (True, False)]
+    outcomes = claimed(options[0].condition, test, frame)
     then, rest = both_arms(
         frame, test, lambda: sequence(options[0].then, frame), lambda: _choose(options[1:], otherwise, frame)
     )
-    return [consistent_if(If(test, then, rest, frame.implied), outcomes[0], outcomes[1], frame)] if then or rest else []
+    return [consistent_if(If(test, then, rest, frame.implied), *outcomes, frame)] if then or rest else []
