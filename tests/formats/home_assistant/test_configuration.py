@@ -143,3 +143,11 @@ def test_a_character_that_is_hard_to_see_is_named(text, cause):
 def test_the_limits_of_a_helper_may_be_in_quotes(tmp_path):
     (tmp_path / "a.yaml").write_text("counter: {c: {maximum: '5'}}\nautomation: {triggers: [], actions: []}")
     assert home_assistant.read([tmp_path / "a.yaml"]).project.home.entities["counter.c"].settings == '{"maximum": 5}'
+
+
+def test_scripts_may_be_a_list_of_mappings(tmp_path):
+    (tmp_path / "more.yaml").write_text(f"b: {{sequence: [{ON}]}}")
+    scripts = f"script: [{{a: {{sequence: [{ON}]}}}}, !include more.yaml]"
+    (tmp_path / "configuration.yaml").write_text(f"{scripts}\nautomation:\n{automation(BUTTON, ON)}")
+    project = registry.read([tmp_path]).project
+    assert ([each.id for each in project.home.scripts], len(project.rules)) == (["script.a", "script.b"], 1)

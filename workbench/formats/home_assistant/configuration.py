@@ -146,7 +146,7 @@ class HomeConfiguration(Definitions):
             if domain == "automation":
                 self._automations(value, 0)
             elif domain == "script":
-                for name, script in self._entries(value):
+                for name, script in (entry for part in self._parts(value) for entry in self._entries(part)):
                     self._script(str(name), script)
             elif domain == "group" or domain in HELPER_DOMAINS:
                 for name, entry in self._entries(value):
@@ -265,6 +265,13 @@ class HomeConfiguration(Definitions):
         elif isinstance(content, dict) and (item := self._expanded(content)):
             return [item]
         return []
+
+    def _parts(self, value: Any) -> list[Any]:
+        """The items of a section that is given as a list, or else the section itself."""
+        with suppress(Unreadable):  # Whoever reads the section reports that.
+            if isinstance(content := self.folder.follow(value), list):
+                return content
+        return [value]
 
     def _entries(self, value: Any) -> list[tuple[Any, Any]]:
         try:
