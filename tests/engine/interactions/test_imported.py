@@ -427,3 +427,10 @@ def test_a_trigger_on_the_runs_or_calls_of_others_is_followed(trigger, status, p
 def test_parallel_branches_that_disagree_are_not_clean(pool, tmp_path):
     report = verified(automation(BUTTON, f"{{parallel: [{ON}, {OFF}]}}"), pool, tmp_path)
     assert "light.hall.state to different values" in report.unverified[0].message
+
+
+@pytest.mark.parametrize(("text", "kinds"), [("{{ words }}", []), ("{{ states('sensor.a') }}", ["redundant"])])
+def test_one_template_with_other_variables_is_another_message(text, kinds, pool, tmp_path):
+    step = f'{{action: notify.phone, data: {{message: "{text}"}}}}'
+    home = "".join(automation(MOTION, step, f"variables: {{words: {each}}}") for each in "ab")
+    assert [each.kind for each in verified(home, pool, tmp_path).findings] == kinds

@@ -14,6 +14,7 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.home.literals import is_template
 from workbench.ir.observations import Requested, RunChanged
 from workbench.language.printing import show_event, show_variable
 from workbench.model.events import is_run_local
@@ -131,6 +132,8 @@ def _adds_nothing(one: Rule, other: Rule) -> bool:
     triggers = [{each if tells_triggers else replace(each, id="") for each in rule.on} for rule in (one, other)]
     if any(isinstance(node, Unknown) for node in nodes) or not triggers[0] <= triggers[1]:
         return False
+    if any(isinstance(step, Invoke) and _has_variables(step.details) for step in ours):
+        return False
     # A guard sees the other rule's writes, and a rule that reads what it writes does something new the second time.
     read = {*variables_in(other.when), *reads(replace(one, on=(), when=TRUE))}
     if not set(conjuncts(other.when)) <= set(conjuncts(one.when)) or not read.isdisjoint(writes(one) + writes(other)):
@@ -139,3 +142,12 @@ def _adds_nothing(one: Rule, other: Rule) -> bool:
         return (one.then, one.mode, one.when, triggers[0]) == (other.then, other.mode, other.when, triggers[1])
     certain = list(takewhile(lambda step: not any(isinstance(each, Stop) for each in flatten([step])), other.then))
     return one.then == other.then or all(step in certain for step in one.then)
+
+
+def _has_variables(details: str) -> bool:
+    """Whether a template in a call's data reads a variable of its run, so that the same text may give other data."""
+    if not is_template(details):
+        return False
+    from workbench.ir.lower.home.readings import reads_variables  # Jinja is slow to import.
+
+    return reads_variables(details)

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -104,14 +104,6 @@ class ClaimTable:
         """Those that exclude it, and that can be made in another run."""
         alike = self.by_term[claim.term]
         return [each for each in alike if len(alike[claim] | alike[each]) > 1 and exclude_each_other(claim, each)]
-
-
-@lru_cache(maxsize=4096)
-def names_in(text: str) -> frozenset[str]:
-    """The names that a template uses, of variables and of functions."""
-    with suppress(TemplateSyntaxError, RecursionError):
-        return frozenset(each.name for each in syntax_tree(text).find_all(nodes.Name))
-    return frozenset()
 
 
 def claims_of(text: str, variables: Mapping[str, Symbol], holds: bool) -> list[Claim]:

@@ -8,10 +8,11 @@ gets none.
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from workbench.ir.lower.home.claims import Claim, claims_of, names_in
+from workbench.ir.lower.home.claims import Claim, claims_of
 from workbench.ir.lower.home.companions import has_own_moments
 from workbench.ir.lower.home.frames import Frame, World
 from workbench.ir.lower.home.intermediate_steps import Exit, If, Later, Piece, Pieces, branch, is_set, walk_pieces
+from workbench.ir.lower.home.interpreter import names_in
 from workbench.ir.lower.home.literals import domain_of, state_of
 from workbench.ir.lower.home.memos import memo
 from workbench.ir.lower.home.symbols import is_sure

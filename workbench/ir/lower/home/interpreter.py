@@ -3,13 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
-from jinja2 import Environment, nodes
+from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from workbench.ir.lower.home import entity_lists, functions, intervals
 from workbench.ir.lower.home.comparisons import compare, contains, linear
@@ -64,6 +64,14 @@ def syntax_tree(text: str) -> nodes.Template:
 @lru_cache(maxsize=8192)  # A script is evaluated at each of its calls.
 def _nodes_in(node: nodes.Node, kind: type[nodes.Node] | tuple[type[nodes.Node], ...]) -> tuple[Any, ...]:
     return tuple(node.find_all(kind))
+
+
+@lru_cache(maxsize=4096)
+def names_in(text: str) -> frozenset[str]:
+    """The names that a template uses, of variables and of functions."""
+    with suppress(TemplateSyntaxError, RecursionError):
+        return frozenset(each.name for each in syntax_tree(text).find_all(nodes.Name))
+    return frozenset()
 
 
 class _Macro(Symbolic, frozen=True, eq=False):

@@ -1,5 +1,6 @@
 """What reading an entity gives. Groups, the sun, scripts and template entities are read through what they follow."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,8 +15,8 @@ from workbench.ir.lower.home.clock_uses import moments_of
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.evaluation import finite
-from workbench.ir.lower.home.interpreter import syntax_tree
-from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, is_false, state_of
+from workbench.ir.lower.home.interpreter import names_in, syntax_tree
+from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, is_false, is_template, state_of
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
@@ -76,6 +77,7 @@ _GROUP_STATES: dict[str, tuple[str, str, tuple[str, ...]]] = {
 }
 _ON_OFF = ("on", "off", ("on",))
 _MENTION = re.compile(r"(?<![\w.])[a-z_]+\.[a-z0-9_]+")
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
 _MAX_DEPTH = 8
 
 
@@ -349,6 +351,15 @@ def _members_of_variables(text: str) -> set[str]:
     except (TemplateSyntaxError, RecursionError):
         return set()
     return {each for each, count in Counter(pairs).items() if text.count(each) == count}
+
+
+def reads_variables(data: str) -> bool:
+    """Whether a template in the JSON text uses a name that not every template has."""
+    try:
+        texts = map(json.loads, _JSON_TEXT.findall(data))
+        return any(not names_in(each) <= GLOBALS.keys() for each in texts if is_template(each))
+    except ValueError:
+        return True
 
 
 class _EntityScope:
