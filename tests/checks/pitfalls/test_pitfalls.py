@@ -57,6 +57,12 @@ def warning(edge):
     return automation(state("sensor.air", edge), SAVE) + automation(state("sensor.air", "to: good"), "{scene: scene.s}")
 
 
+def stepping(from_a, otherwise):
+    one, other = (call("input_select.select_option", "input_select.s", f"option: {it}") for it in (from_a, otherwise))
+    step = f"{{if: {{condition: state, entity_id: input_select.s, state: a}}, then: [{one}], else: [{other}]}}"
+    return "input_select: {s: {options: [a, b, c]}}\nautomation:\n" + automation(ONLINE, step)
+
+
 def gate(kind):
     rule = automation(ONLINE, call("cover.open_cover", "cover.c"))
     return f"homeassistant: {{customize: {{cover.c: {{device_class: {kind}}}}}}}\nautomation:\n{rule}"
@@ -132,6 +138,13 @@ CASES = {
         "fires_on_reconnect",
         automation(state("event.button"), TOGGLE),
         automation(state("event.button", "not_from: unavailable"), TOGGLE),
+        stepping("b", "c"),
+        automation(
+            state("sensor.d"),
+            "{if: ['{{ distance(1, 2) > 3 }}', {condition: state, entity_id: switch.a, state: 'off'}], "
+            "then: {action: switch.turn_on, entity_id: switch.a}, "
+            "else: {action: switch.turn_off, entity_id: switch.a}}",
+        ),
     ),
     "gate": ("fires_on_reconnect", gate("gate"), gate("blind")),
     "own write": (

@@ -104,3 +104,41 @@ def test_a_race_after_a_delay_of_unknown_length_is_certain(pool, tmp_path):
     relay = automation(BUTTON, "{delay: '{{ x() }}'}, {event: go}")
     text = relay + automation(event("go"), ON) + automation(event("go"), OFF)
     assert [each.certain for each in verified(text, pool, tmp_path).findings if each.kind == "state_conflict"] == [True]
+
+
+def test_a_test_that_is_too_large_is_still_decided_for_a_trigger_that_has_no_part_in_it(pool, tmp_path):
+    parity = "".join(f"{{% set x = x != is_state('switch.s{index}', 'on') %}}" for index in range(5))
+    value = f"{{% set x = false %}}{{% if trigger.id == 'a' %}}{parity}{{% endif %}}{{{{ x }}}}"
+    triggers = f"{{trigger: event, event_type: other, id: a}}, {BUTTON}"
+    steps = f'{{variables: {{v: "{value}"}}}}, {{if: "{{{{ v != (v != (v != (v != v))) }}}}", then: [{ON}]}}'
+    assert not has_race(automation(triggers, steps) + automation(BUTTON, OFF), pool, tmp_path)
+
+
+@pytest.mark.parametrize(("last", "status"), [("light.b", "clean"), ("light.hall", "conflicts")])
+def test_a_list_that_a_loop_builds_is_repeated_item_by_item(last, status, pool, tmp_path):
+    items = (
+        f"{{% set ns = namespace(lit=[]) %}}{{% for each in ['light.a', '{last}'] %}}"
+        "{% if is_state(each, 'off') %}{% set ns.lit = ns.lit + [each] %}{% endif %}{% endfor %}{{ ns.lit }}"
+    )
+    step = f"""{{repeat: {{for_each: "{items}", sequence: [{call("light.turn_on", "'{{ repeat.item }}'")}]}}}}"""
+    assert verified(automation(BUTTON, step) + automation(BUTTON, OFF), pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(("status", "loops"), [("completed", False), ("needs_action", True)])
+def test_completing_an_item_makes_no_list_longer(status, loops, pool, tmp_path):
+    grown = "conditions: '{{ trigger.to_state.state | int(0) > trigger.from_state.state | int(0) }}'"
+    text = automation(state("todo.a"), call("todo.update_item", "todo.a", f"item: x, status: {status}"), grown)
+    assert (verified(text, pool, tmp_path).status != "clean") == loops
+
+
+@pytest.mark.parametrize(("least", "races"), [(10, False), (0, True)])
+def test_a_helper_gets_a_number_within_the_bounds_of_its_template(least, races, pool, tmp_path):
+    value = f"value: '{{{{ [{least}, [distance(1, 2), 50] | min] | max }}}}'"
+    text = automation(BUTTON, f"{call('input_number.set_value', 'input_number.n', value)}, {ON}")
+    text += automation("{trigger: numeric_state, entity_id: input_number.n, below: 5}", OFF)
+    assert has_race(text, pool, tmp_path) == races
+
+
+def test_an_action_that_is_none_fails_and_is_no_unknown(pool, tmp_path):
+    step = """{action: "{{ {'a': 'notify.a'}.get(states('sensor.who')) }}"}"""
+    assert verified(automation(BUTTON, step), pool, tmp_path).status == "clean"

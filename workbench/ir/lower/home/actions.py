@@ -1,6 +1,7 @@
 """What each well-known action does to the record of one entity."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
@@ -23,6 +24,7 @@ from workbench.ir.lower.home.literals import (
     stored,
     value_of,
 )
+from workbench.ir.lower.home.memos import computed_from
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     BoundedNumber,
@@ -43,6 +45,7 @@ from workbench.model.expressions import (
     Expr,
     Unknown,
     Var,
+    all_of,
     any_of,
     constant,
     negation,
@@ -53,6 +56,7 @@ from workbench.model.steps import Branch, Step, Write
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
 PLAYBACK = "playback"  # A property of its own, since `playing` is at odds with `off` but not with `on`.
 ANNOUNCEMENT = "media_player.announce"  # It stands for `play_media` with `announce`, and for all that call that.
+COMPLETION = "todo.update_item to completed"
 COLORS = (
     *("color_temp", "color_temp_kelvin", "kelvin", "color_name", "profile"),
     *("rgb_color", "rgbw_color", "rgbww_color", "hs_color", "xy_color", "white"),
@@ -153,6 +157,7 @@ AFTERMATHS: dict[str, tuple[str, tuple[str, ...]]] = {
     "camera.record": ("recording", ()),
     **dict.fromkeys(("alert.toggle", "notify.send_message", "vacuum.send_command"), ("", ())),
     **dict.fromkeys(("todo.update_item", "todo.remove_completed_items", "homeassistant.update_entity"), ("", ())),
+    COMPLETION: ("", ()),
     "sensor.calibrate": ("", ()),
     ANNOUNCEMENT: ("playing", ()),
     **{
@@ -237,6 +242,8 @@ def known_actions() -> list[str]:
 def aftermath_targets(action: str, written: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The action's key in the table of aftermaths, and its target. That is empty if it has no aftermath."""
     kind, key = next(((kind, key) for names, kind, key in _PASSED_ON if names.fullmatch(action)), (action, ""))
+    if action == "todo.update_item" and written.get("status") == "completed":
+        kind = COMPLETION
     if key:
         return kind, {"entity_id": key if "." in key else written.get(key, written.get(WHOLE))}
     target = {key: written[key] for key in ("entity_id", *PLACES) if key in written}
@@ -336,12 +343,39 @@ def _bounds(command: EntityCommand) -> Iterator[Any]:
 def _plain(command: EntityCommand) -> list[Step]:
     entity = command.entity
     values: dict[str, Expr] = {name: constant(each) for name, each in CONSTANTS.get(command.action, {}).items()}
-    for key, name in ARGUMENTS.get(command.action, {}).items():
-        if key in command.arguments:
-            values[name] = command.value(key, state_of(entity, name))
+    keys = {name: key for key, name in ARGUMENTS.get(command.action, {}).items() if key in command.arguments}
+    values |= {name: command.value(key, state_of(entity, name)) for name, key in keys.items()}
     if name := _ADJUSTED.get(command.action, ""):
         values[name] = Unknown(f"the {name} of {entity} after {command.service}")
-    return [Write(state_of(entity, name), each) for name, each in values.items()]
+    steps: list[Step] = []
+    for name, value in values.items():
+        target = state_of(entity, name)
+        given = command.arguments[keys[name]] if name in keys else None
+        if (
+            isinstance(value, Unknown)
+            and isinstance(given, BoundedNumber)
+            and command.action.endswith("number.set_value")
+        ):
+            steps += _within(given, target, value, command)
+        elif isinstance(value, Unknown) and name != STATE:  # A state has a type, which a memo would not keep to.
+            steps += computed_from(given, name, target, value)
+        else:
+            steps.append(Write(target, value))
+    return steps
+
+
+def _within(given: BoundedNumber, target: Var, unknown: Unknown, command: EntityCommand) -> list[Step]:
+    """The steps that write any number within the bounds that the entity takes."""
+    least, most = _bounds(command)
+    low, high = (
+        max(given.low, -math.inf if least is None else least),
+        min(given.high, math.inf if most is None else most),
+    )
+    if not -math.inf < low <= high < math.inf:
+        return [Write(target, unknown)]
+    value, ends = Var("local", target.owner, unknown.text), [number(amount_in(each)) for each in (low, high)]
+    fits = all_of((Compare(">=", value, ends[0]), Compare("<=", value, ends[1])))
+    return [Write(value, unknown), Branch(fits, (), (Write(value, ends[0]),), implied=True), Write(target, value)]
 
 
 def is_above_zero(level: Symbol) -> bool:
@@ -367,8 +401,9 @@ def _light_on(command: EntityCommand) -> list[Step]:
     off: list[Step] = [Write(state_of(command.entity), OFF)]
     if key := next((key for key in COLORS if given.get(key) is not None), None):
         color = {"color_temp_kelvin" if key == "kelvin" else key: given[key]}
-        value = constant(as_json(color)) if is_constant(color) else Unknown(command.name_of(key))
-        steps.append(Write(state_of(command.entity, "color"), value))
+        target, unknown = state_of(command.entity, "color"), Unknown(command.name_of(key))
+        known = [Write(target, constant(as_json(color)))] if is_constant(color) else []
+        steps += known or computed_from(given[key], next(iter(color)), target, unknown)
     key = next((key for key in _LEVELS if key in given), "brightness")
     level = given.get(key)
     with contextlib.suppress(Malformed):
@@ -377,8 +412,8 @@ def _light_on(command: EntityCommand) -> list[Step]:
         level = linear(level, amount_in(2.55))
         level = round(level) if isinstance(level, float) else level
     if key == "brightness_pct":
-        known = number(level) if isinstance(level, int) else Unknown(f"{command.name_of(key)} percent")
-        steps.append(Write(brightness, known))
+        known = [Write(brightness, number(level))] if isinstance(level, int) else []
+        steps += known or computed_from(given[key], key, brightness, Unknown(f"{command.name_of(key)} percent"))
     if "step" not in key:
         return _unless_zero(command, key, steps, off)
     steps.append(Write(brightness, Unknown(f"the brightness of {command.entity} after a step")))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.ages import Ages
+from workbench.ir.lower.home.claims import ClaimTable
 from workbench.ir.lower.home.entities import MOMENTARY, Entities
 from workbench.ir.lower.home.inertness import Inertness
 from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch, core_steps, is_set
@@ -38,7 +39,7 @@ from workbench.ir.lower.home.symbols import (
 from workbench.ir.lower.home.templates import Rendered, render
 from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Change, Trigger, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, variables_in
-from workbench.model.footprints import triggers_of
+from workbench.model.footprints import machine_steps, targets_in, triggers_of
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Invoke, Step, Stop, Write
@@ -59,6 +60,11 @@ class World:
         self.entities = Entities(project)
         self.readings = Readings(self.entities)
         self.links = Links()
+        self.claims = ClaimTable()
+        by_machines = (var for machine in project.machines for var in targets_in(machine_steps(machine)))
+        self.affected = {
+            var.owner for var in (*by_machines, *(each.target for each in project.effects))
+        }  # Beside rules.
         self.ages = Ages()
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}
@@ -220,6 +226,7 @@ class Frame:
     refused: Level | None = None  # What a call that is refused ends, if a caller goes on after such an error.
     is_tolerant: bool = False  # The call that is being read goes on after one.
     has_read: bool = False
+    switched: Collection[str] = ()  # The entities whose change of state may have started the run just now.
 
     @property
     def entities(self) -> Entities:
@@ -231,7 +238,7 @@ class Frame:
             # Until the run waits or acts, the attributes of the entity that started it are the data of its event.
             names = {getattr(each, "name", "") for source in self.sources for each in source.triggers}
             var = event_data(var.name) if names == {var.owner} else var
-        return self.world.readings.after(var, self.unit.changed[self.unit.settled :])
+        return self.world.readings.after(var, self.unit.changed[self.unit.settled :], self.switched)
 
     def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
         entity, world = age.owner, self.world

@@ -3,13 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
-from jinja2 import Environment, nodes
+from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from workbench.ir.lower.home import entity_lists, functions, intervals
 from workbench.ir.lower.home.comparisons import compare, contains, linear
@@ -66,6 +66,14 @@ def _nodes_in(node: nodes.Node, kind: type[nodes.Node] | tuple[type[nodes.Node],
     return tuple(node.find_all(kind))
 
 
+@lru_cache(maxsize=4096)
+def names_in(text: str) -> frozenset[str]:
+    """The names that a template uses, of variables and of functions."""
+    with suppress(TemplateSyntaxError, RecursionError):
+        return frozenset(each.name for each in syntax_tree(text).find_all(nodes.Name))
+    return frozenset()
+
+
 class _Macro(Symbolic, frozen=True, eq=False):
     node: nodes.Macro
     module: dict[str, Symbol] | None = None  # What the file that it was imported from defines.
@@ -100,6 +108,10 @@ class JinjaInterpreter(Evaluation):
                     self._locals |= {name: OPAQUE} | {f"{name}.{each.key}": self.value(each.value) for each in entries}
                 case nodes.Assign(target=nodes.Name() | nodes.NSRef() as target):
                     self._locals[_name_of(target)] = self.value(node.node)
+                case nodes.AssignBlock(target=nodes.Name(name=name), filter=None) if _only_gives_text(node):
+                    with self._inside(dict(self._locals), self._is_imported):
+                        text = self.joined(self.statements(node.body))
+                    self._locals[name] = text
                 case nodes.If():
                     output.append(self._conditional([node, *node.elif_], node.else_))
                 case nodes.For():
@@ -380,6 +392,10 @@ def _is_plain(macro: nodes.Macro) -> bool:
     special = any(each.name in ("caller", "varargs", "kwargs") for each in _nodes_in(macro, nodes.Name))
     has_effects = any(_nodes_in(macro, nodes.ExprStmt)) or any(e.name not in own for e in _nodes_in(macro, nodes.NSRef))
     return not (special or has_effects)
+
+
+def _only_gives_text(block: nodes.AssignBlock) -> bool:
+    return not _nodes_in(block, (nodes.ExprStmt, nodes.NSRef))
 
 
 def _dotted(node: nodes.Node) -> str:
