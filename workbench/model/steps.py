@@ -129,6 +129,7 @@ class Atomic(Struct, frozen=True, gc=False):
     """Writes, and branches over them, that triggers see as one change. Only expansion makes this step."""
 
     then: tuple["Step", ...]
+    interim: frozenset[Var] = frozenset()  # The run is sure to write these again in the same instant.
 
 
 class ActionCall(Struct, frozen=True, gc=False):

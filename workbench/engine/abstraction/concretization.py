@@ -85,6 +85,7 @@ class Replay:
             raise SpuriousError
         self.marks: dict[AbstractState, int] = {}
         self.unknowns: dict[str, None] = {}
+        self.doubts: dict[str, None] = {}  # The unknowns that may have stood in for a value which the path needs.
         self._model = model
         self._system = model.system
         self._evaluator: Evaluator = model.evaluator
@@ -232,7 +233,7 @@ class Replay:
         A long wait beside a frequent time trigger takes many steps, so they count as effort.
         """
         run, evaluator, before = self.run, self._evaluator, len(self.run.steps)
-        most_steps = max(_STEPS_ALWAYS_ALLOWED, evaluator.most_effort // _STEP_EFFORT)
+        most_steps = max(_STEPS_ALWAYS_ALLOWED, before + (evaluator.most_effort - evaluator.effort) // _STEP_EFFORT)
         try:
             has_passed = time <= run.time or wait(run, time - run.time, most_steps)
         except WorkerError:
@@ -269,6 +270,8 @@ class Replay:
         }
         unknowns = system.symbols.unknowns
         self.unknowns.update((unknowns[var], None) for var in choices if var in unknowns)
+        if (footprint := self._model.footprints.get(action)) and not self._wrong.isdisjoint(footprint.read):
+            self.doubts.update((unknowns[var], None) for var in footprint.read if var in unknowns)
         if not (stimulus := action.stimulus):
             return self.run.take(Move("fire", command.fired, command.event, tuple(choices.items())))
         values = [

@@ -15,6 +15,7 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.visibility import Visibility
 from workbench.ir.cones import Admission, Cone
 from workbench.ir.dependencies import Action, Key
+from workbench.model.expressions import Var
 from workbench.model.outcomes import Shown
 
 FEW_RULES = 25
@@ -44,6 +45,7 @@ class Question:
         self.roots = list(roots)
         self.always: list[Action] = []
         self.pool = system.graph.downstream([*self.roots, *self.seeds])
+        self.doubted: set[Var] = set()  # A path needed values of these, and its replay may have used unknowns instead.
         self.visibility = Visibility(system, is_partial=False)
         self.is_wanted: Callable[[Fault, bool], bool] = lambda fault, is_sure: True
         self.is_exhausted: Callable[[], bool] = lambda: False  # No fault is wanted any more.
@@ -86,7 +88,8 @@ class Question:
 
     def unknowns(self, replay: Replay, state: AbstractState) -> tuple[str, ...]:
         if not state.case.unsure:
-            return ()
+            self.doubted.update(replay.blamed if replay.doubts else ())
+            return tuple(replay.doubts)
         timers = (each.step.action.timer for each in state.path() if each.step.action)
         return tuple(replay.unknowns or dict.fromkeys(each.unknown for each in timers if each and each.unknown))
 

@@ -1,5 +1,6 @@
 """Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
@@ -51,6 +52,7 @@ class Refinement:
         self._paused: dict[object, _Search] = {}  # A SAT search that has run out of effort goes on in the next attempt.
         self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
         self._is_misled = False  # The solver's paths have failed, and nothing is left to refine.
+        self._seemed_certain: dict[object, Fault] = {}  # A possible one of these is given one more try.
         self._tracked = set(question.system.parameters)  # These, and the variables that have broken replays.
         self._deadlines: dict[Deadline, None] = {}  # Those that the solver's paths have got wrong.
         self._suspects: dict[Action, None] = {}  # The actions of the paths from any state that have failed.
@@ -67,6 +69,9 @@ class Refinement:
     def is_answered(self) -> bool:
         question = self._question
         self.open = {identity: fault for identity, fault in self.open.items() if question.is_wanted(fault, True)}
+        hopeful = (each for each in self._seemed_certain.values() if each.identity in self.shown)
+        if question.needs_proof and any(self._is_sought(each, True) for each in hopeful):
+            return False
         return (
             not (self.open or self.gave_up) or question.is_exhausted() or bool(self.shown and not question.needs_proof)
         )
@@ -119,6 +124,7 @@ class Refinement:
             return
         if not self.is_answered:
             self._search_from_the_start(first)
+        self._seemed_certain.clear()
 
     def _search_from_anywhere(self, first: Cone, monitor: Monitor) -> None:
         shortfalls = self._shortfalls
@@ -184,36 +190,21 @@ class Refinement:
         model, symbolic = self._paused.pop(key) if key in self._paused else self._compiled(cone, monitor, precision)
         model.evaluator.effort, model.evaluator.most_effort = 0, int(effort * self._scale)
         shortfalls = self._shortfalls
-        failures: dict[object, int] = {}
+        failures: Counter[object] = Counter()
         found: dict[object, Fault] = {}
         try:
             for fault, state in symbolic.candidates() if symbolic else self._listed(model):
-                identity = fault.identity
-                found[identity] = fault
+                found[identity := fault.identity] = fault
                 if isinstance(state, str):
-                    if identity in self.shown:
-                        continue
-                    self.open[identity], self._was_short = fault, True
-                    self._shortfalls += state == "undecided"
-                    continue
-                if not self._is_sought(fault, not state.case.unsure) or failures.get(identity, 0) >= _MOST_FAILURES:
-                    continue
-                try:
-                    self.shown[identity] = question.confirmed(model, fault, state)
-                except SpuriousError as error:
-                    if not symbolic and (disturbed := used_twice(model, state)):
-                        raise InterferenceError(disturbed) from None
-                    failures[identity] = failures.get(identity, 0) + 1
-                    self.open[identity] = fault
-                    self._tracked.update(var for var in error.blamed if var.scope != "state")
-                    if not precision.control:
-                        self._suspects.update((each.step.action, None) for each in state.path() if each.step.action)
-                    elif self._tracked != precision.tracked:
-                        return
-                else:
-                    self.open.pop(identity, None)
-                    question.on_shown(*self.shown[identity])
-                    if (precision.control or question.is_exhausted()) and self.is_answered:
+                    if identity not in self.shown:
+                        self.open[identity], self._was_short = fault, True
+                        self._shortfalls += state == "undecided"
+                elif self._is_sought(fault, not state.case.unsure) and failures[identity] < _MOST_FAILURES:
+                    if not self._replays(model, fault, state, is_listed=not symbolic):
+                        failures[identity] += 1
+                        if precision.control and self._tracked != precision.tracked:
+                            return
+                    elif (precision.control or question.is_exhausted()) and self.is_answered:
                         return
         except EffortError:
             self._was_short, self._shortfalls = True, self._shortfalls + 1
@@ -232,6 +223,28 @@ class Refinement:
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
+
+    def _replays(self, model: AbstractModel, fault: Fault, state: AbstractState, is_listed: bool) -> bool:
+        """Whether the path is real as it stands. If not, the next search learns from it."""
+        question, identity = self._question, fault.identity
+        try:
+            _, shown = self.shown[identity] = question.confirmed(model, fault, state)
+        except SpuriousError as error:
+            if is_listed and (disturbed := used_twice(model, state)):
+                raise InterferenceError(disturbed) from None
+            self.open |= {} if identity in self.shown else {identity: fault}
+            blamed = error.blamed
+        else:
+            self.open.pop(identity, None)
+            question.on_shown(*self.shown[identity])
+            if state.case.unsure or not shown.unknowns:
+                return True
+            blamed = question.doubted
+        self._seemed_certain |= {} if state.case.unsure else {identity: fault}
+        self._tracked.update(var for var in blamed if var.scope != "state")
+        if not model.precision.control:
+            self._suspects.update((each.step.action, None) for each in state.path() if each.step.action)
+        return False
 
     def _compiled(self, cone: Cone, monitor: Monitor, precision: Precision) -> _Search:
         question = self._question

@@ -11,7 +11,7 @@ from workbench.engine.interactions.race_monitor import NOTHING
 from workbench.ir.lower.home.wording import command_by_hand, made_up_event
 from workbench.language.printing import in_sentence, shortened, show_event, show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, TIME_OF_DAY
-from workbench.model.expressions import Value, Var
+from workbench.model.expressions import UNSET, Value, Var
 from workbench.model.findings import FOLD_AFTER, KINDS, SEVERITY_RANKS, Finding, FindingKind, Severity
 from workbench.model.folding import with_rest_folded
 from workbench.model.home import is_guess
@@ -68,13 +68,14 @@ class Ledger:
         if is_advice and shown and any(map(is_guess, shown.unknowns)):
             return
         rules = tuple(dict.fromkeys(each.id for each in parties if each.kind == "rule"))
+        values = shown.values if shown and kind != "env_conflict" else ()
         finding = Finding(
             kind,
             severity or KINDS[kind].severity,
             message[0].upper() + message[1:] if message.startswith("the machine") else message,
             rules,
             variable,
-            tuple(each for each in shown.values if each.kind != "unset" and kind != "env_conflict") if shown else (),
+            tuple(each for each in values if each not in (UNSET, NOTHING)),
             shown.example if shown else None,
             tuple(each for each in parties if each.kind != "rule"),
             certain=not (shown and shown.unknowns),

@@ -14,8 +14,9 @@ from workbench.ir.lower.runs import Automation, Capacity, Known
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Watchers
 from workbench.ir.lower.wait_invariants import WaitInvariants
-from workbench.ir.observations import Pushed, Reported, Requested, Woken
+from workbench.ir.observations import Did, Pushed, Reported, Requested, Woken
 from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
+from workbench.language.printing import show, show_variable
 from workbench.model.expressions import BOOKKEEPING, Compare, Var, any_of, number
 from workbench.model.footprints import machine_steps, reads, targets_in, writes
 from workbench.model.plain import Argument, Drift, Plain, PlainStep, Vocabulary, branch
@@ -99,6 +100,7 @@ class Automations:
     def _block(self, rule: Rule, block: BasicBlock) -> list[PlainStep]:
         party = None if rule.passive else Ref("rule", rule.origin or rule.id)
         steps = self._observed(block.steps, party, block.at_once, rule, block.toggled, self._self_dependent[rule.id])
+        steps = _only_told(steps, block.interim) if block.interim else steps
         return self.watchers.at_once(steps) if block.at_once else steps
 
     def _observed(
@@ -197,6 +199,19 @@ def _announced(write: Write, party: Ref | None, toggled: Var | None, ordered: Co
     if target == toggled:
         return [Requested(party, target, write.value, "toggles")]
     return [Requested(party, target, write.value, "adds" if addend(write) and target not in ordered else "sets")]
+
+
+def _only_told(steps: Iterable[PlainStep], variables: Container[Var]) -> list[PlainStep]:
+    """The steps, in which the writes of these variables are in the timeline and ask for nothing."""
+
+    def told(step: PlainStep) -> PlainStep:
+        if isinstance(step, Requested) and step.target in variables:
+            return Did(f"sets {show_variable(step.target)} to {show(step.value)}")
+        if isinstance(step, Branch):
+            return branch(step.condition, _only_told(step.then, variables), _only_told(step.otherwise, variables))
+        return step
+
+    return list(map(told, steps))
 
 
 def _propagated(steps: Iterable[PlainStep], known: Known) -> tuple[PlainStep, ...]:

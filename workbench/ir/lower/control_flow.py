@@ -38,6 +38,7 @@ class BasicBlock(NamedTuple):
     reads: frozenset[Var]  # The variables of the run among what it reads.
     at_once: bool = False
     toggled: Var | None = None
+    interim: frozenset[Var] = frozenset()
 
 
 class Fork(NamedTuple):
@@ -173,7 +174,9 @@ class ControlFlow:
             data = tuple(pair for each in flatten_plain(steps) if isinstance(each, Raise) for pair in each.data)
             read = [*variables_of(steps, targets=False), *(var for _, value in data for var in variables_in(value))]
             reads = frozenset(self.locals.values()).intersection(read)
-        return BasicBlock(steps, reads, isinstance(step, Atomic), step.toggled if isinstance(step, Branch) else None)
+        if isinstance(step, Atomic):
+            return BasicBlock(steps, reads, at_once=True, interim=step.interim)
+        return BasicBlock(steps, reads, toggled=step.toggled if isinstance(step, Branch) else None)
 
 
 def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:

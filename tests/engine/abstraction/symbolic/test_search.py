@@ -319,3 +319,15 @@ def test_a_run_is_brought_to_its_wait_by_the_rules_of_the_failed_path_alone(monk
     rules = rule("a", "event start", f"wait for {{ event f }}; {ON}"), rule("b", "event e", OFF), *relays
     assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
     assert sizes == [3]
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(("written", "is_certain"), [("1", False), ("2", True)])
+@pytest.mark.parametrize("sign", ["", "not "])
+def test_a_race_is_certain_only_if_a_real_value_spares_it_the_unknown(sign, written, is_certain, symbolic):
+    rules = (
+        rule("a", "event e", ON, f'f.mode == 2 or {sign}unknown("u")'),
+        rule("b", "event e", OFF),
+        rule("setter", "event set", f"f.mode := {written}"),
+    )
+    assert races(declaring(home(*rules), "f.mode", "0"), symbolic) == ({PAIR: is_certain}, set())

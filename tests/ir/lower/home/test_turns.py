@@ -12,7 +12,7 @@ from workbench.engine.interactions.findings import Ledger
 from workbench.engine.interactions.loops import Loops
 from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import parse_property
-from workbench.model.steps import Turn, flatten
+from workbench.model.steps import Atomic, Turn, flatten
 
 
 def holds(entity, value):
@@ -150,3 +150,33 @@ def test_a_flag_that_is_taken_down_after_a_turn_ends_a_cycle_unless_the_run_can_
     project = expanded(imported(text + automation(state("switch.a"), only_if(IS_UP, ON)), tmp_path))
     assert any(isinstance(each, Turn) for each in flatten(project.rules[1].then))
     assert bool(Loops(Ledger(System(project), 60)).cores) == is_searched
+
+
+LAMP_OFF = holds("light.hall", "off")
+BLINK = f"{OFF}, {ON}"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_race"),
+    [
+        (home((DOWN, UP), automation(BUTTON, UP, when(IS_DOWN))), False),
+        (home((BLINK,), automation(BUTTON, ON, when(LAMP_OFF))), False),
+        (home((BLINK,), automation(state("light.hall", "to: 'off'"), ON)), False),
+        (home((BLINK,), automation(state("light.hall", "to: 'on'"), OFF)), True),
+        (home((DOWN, only_if(holds("switch.a", "on"), UP)), automation(BUTTON, UP, when(IS_DOWN))), True),
+        (home((DOWN, holds("switch.a", "on"), UP), automation(BUTTON, UP, when(IS_DOWN))), True),
+        (home((DOWN, "{delay: 1}", UP), automation(BUTTON, UP, when(IS_DOWN))), True),
+    ],
+)
+def test_only_the_last_write_of_an_instant_races_although_a_turn_comes_between(text, is_race, pool, tmp_path):
+    report = verified(text, pool, tmp_path)
+    assert any(each.kind == "state_conflict" for each in report.findings) == is_race
+
+
+@pytest.mark.parametrize(("again", "is_interim"), [("event: other", True), ("event: e", False)])
+def test_a_write_is_not_sure_to_be_replaced_if_its_run_can_be_cancelled_first(again, is_interim, tmp_path):
+    first = automation(event("e"), f"{DOWN}, {UP}", "mode: restart")
+    second = automation(state("input_boolean.f", "to: 'off'"), f"{{{again}}}", when(IS_DOWN))
+    steps = flatten(expanded(imported(first + second, tmp_path)).rules[0].then)
+    assert Turn() in steps
+    assert any(isinstance(each, Atomic) and each.interim for each in steps) == is_interim

@@ -114,6 +114,15 @@ class Stretches:
         starts, rest = self._starts[rule.id], self._bits[self._rests[rule.id]]
         return _union(map(self._together.__getitem__, positions(rest if after_wait else starts))) & ~(starts | rest)
 
+    def in_instants_of(self, rule: Rule) -> Bits:
+        """The stretches that can begin while a run of the rule is taking steps, those of the rule itself included."""
+        others = self.beside(rule, after_wait=False) | self.beside(rule, after_wait=True)
+        stretches, starts, rest = list(self._bits), self._starts[rule.id], self._rests[rule.id]
+        deeds = (deed for at in positions(others | starts | self._bits[rest]) for deed in stretches[at].deeds)
+        # Another of its triggers may be met by the same event, or as one of its waits ends.
+        own = (self._together[at] & starts & ~(1 << at) for at in positions(starts | self._bits[rest]))
+        return others | _union(own) | _union(map(self.woken_by, deeds))
+
     def deeds_of(self, step: Step) -> list[Step]:
         """What a step without branches does that other rules can tell, with its physical effects."""
         match step:

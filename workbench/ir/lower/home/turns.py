@@ -14,6 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
+from workbench.ir.lower.home.interim_writes import with_interim_writes
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.stretches import Bits, Stretch, Stretches, read_by, tested_in
 from workbench.language.printing import in_sentence
@@ -103,7 +104,14 @@ class _Turns:
 
     def steps(self) -> tuple[Step, ...]:
         bound = self._stretches.interfering(tested_in(self._rule.when), ())
-        return self._block(self._rule.then, self._fresh(False)._replace(bound=bound))[0]
+        steps = self._block(self._rule.then, self._fresh(False)._replace(bound=bound))[0]
+        return with_interim_writes(steps) if Turn() in flatten(steps) and not self._can_be_cancelled() else steps
+
+    def _can_be_cancelled(self) -> bool:
+        """Whether a run can be cancelled in an instant in which it has taken steps."""
+        rule, stretches, kinds = self._rule, self._stretches, self._kinds
+        ending = kinds.stopping[rule.id] | (kinds.starting[rule.id] if rule.mode == "restart" else 0)
+        return bool(ending) and bool(ending & stretches.in_instants_of(rule))
 
     def _beginning(self, after_wait: bool) -> _Progress:
         beside = self._stretches.beside(self._rule, after_wait=after_wait)
