@@ -52,3 +52,13 @@ def test_cancelling_stops_it_too():
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(within_limits(endless(None, running), 60, 1 << 30), 0.2))
     assert_ended(running)
+
+
+def test_an_import_is_let_finish_before_the_thread_is_stopped(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_load.py").write_text("import time\ntime.sleep(0.5)\nIS_WHOLE = True\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    running = []
+    with pytest.raises(WorkerError):
+        asyncio.run(within_limits(endless(lambda: __import__("slow_to_load"), running), 0.1, 1 << 30))
+    assert_ended(running)
+    assert sys.modules.pop("slow_to_load").IS_WHOLE

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.ir.constant_folding import substituted
+from workbench.ir.lower.home.literals import UNAVAILABLE
 from workbench.language.printing import in_sentence
 from workbench.model.events import TRIGGER_ID, TRIGGER_TO, Becomes, Change, Event, Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, Var, constant, variables_in
@@ -202,7 +203,8 @@ def _may_meet(step: Step, trigger: Trigger) -> bool:
         return False
     if isinstance(trigger, Change):
         is_other = _is_text(step.value) and bool(trigger.target) and step.value not in trigger.target
-        return trigger.whole or (trigger.variable == step.target and not is_other)
+        is_reconnect = trigger.source == (UNAVAILABLE,)  # No call reaches such a device.
+        return trigger.whole or (trigger.variable == step.target and not (is_other or is_reconnect))
     assert isinstance(trigger, Becomes)
     is_read = step.target in variables_in(trigger.condition) or step.target.owner in things_followed(trigger)
     return is_read and substituted(trigger.condition, {step.target: step.value}) != FALSE

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from contextvars import copy_context
+from traceback import walk_stack
 from typing import TypeVar, TypeVarTuple
 
 from workbench.workers.jobs import WorkerError
@@ -77,10 +78,15 @@ async def limited(seconds: float | None, memory_bytes: int) -> AsyncIterator[Non
 
 
 def _stop(thread: threading.Thread) -> None:
-    """Raises SystemExit in the thread at its next bytecode."""
+    """Raises SystemExit in the thread at its next bytecode outside an import, whose locks it could leave held."""
     import ctypes
 
-    if thread.is_alive():  # Otherwise another thread may have its number by now.
+    frame = sys._current_frames().get(thread.ident or 0)
+    if frame and any("importlib._bootstrap" in each.f_code.co_filename for each, _ in walk_stack(frame)):
+        again = threading.Timer(_WATCH_INTERVAL_S, _stop, [thread])
+        again.daemon = True
+        again.start()
+    elif thread.is_alive():  # Otherwise another thread may have its number by now.
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
 
 
