@@ -142,3 +142,12 @@ def test_a_helper_gets_a_number_within_the_bounds_of_its_template(least, races, 
 def test_an_action_that_is_none_fails_and_is_no_unknown(pool, tmp_path):
     step = """{action: "{{ {'a': 'notify.a'}.get(states('sensor.who')) }}"}"""
     assert verified(automation(BUTTON, step), pool, tmp_path).status == "clean"
+
+
+@pytest.mark.parametrize(
+    "step", [call("light.turn_on", "\"{{ states('sensor.lamp') }}\""), call("scene.turn_on", "scene.unlisted")]
+)
+@pytest.mark.parametrize(("source", "races"), [("off", True), ("unavailable", False)])
+def test_an_unknown_call_brings_no_device_back(step, source, races, pool, tmp_path):
+    text = automation(BUTTON, step) + automation(state("light.hall", f"from: '{source}', to: 'on'"), OFF)
+    assert has_race(text, pool, tmp_path) == races

@@ -37,7 +37,7 @@ def perform(command: EntityCommand, world: World) -> list[Piece]:
     for each in _alternatives(command):
         world.commanded[command.entity][each.service] = None
     usual = [step for each in _alternatives(command) for step in changes(each)]
-    return [Later(lambda: _unless_unavailable(command, world), usual)]
+    return [Later(lambda: unless_unavailable(command, world), usual)]
 
 
 def steps_of(command: EntityCommand, world: World) -> list[Step]:
@@ -52,7 +52,7 @@ def steps_of(command: EntityCommand, world: World) -> list[Step]:
     return _observable(command, world)
 
 
-def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
+def unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
     """The command's steps, skipped for a device that is unavailable if any rule can tell."""
     entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
     if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import TOGGLES, EntityCommand
-from workbench.ir.lower.home.commands import perform, steps_of
+from workbench.ir.lower.home.commands import perform, steps_of, unless_unavailable
 from workbench.ir.lower.home.entities import MOMENTARY, is_stand_in, stand_in
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
 from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch
-from workbench.ir.lower.home.literals import OFF, ON, domain_of, state_of
+from workbench.ir.lower.home.literals import OFF, ON, UNAVAILABLE, domain_of, state_of
 from workbench.ir.lower.home.symbols import OPAQUE, Cases
 from workbench.ir.lower.home.targets import Unnamed
 from workbench.model.expressions import TRUE, Expr, Unknown
@@ -85,7 +85,7 @@ def _on_fitting(command: EntityCommand, what: Unnamed, test: Expr, world: World)
 
     def steps_on(entity: str) -> list[Step]:
         own = command._replace(entity=entity, settings=known.limits(entity))
-        return [] if actions.refusal(own) == TRUE else _noticed(steps_of(own, world), world)
+        return [] if actions.refusal(own) == TRUE else _noticed(_guessed(own, world), world)
 
     def make() -> list[Piece]:
         everything = _fitting(rf"{domain}\..*", command.entity, world)
@@ -103,6 +103,12 @@ def _on_fitting(command: EntityCommand, what: Unnamed, test: Expr, world: World)
         return [*branch(test, _one_of(arms, test)), *(piece for each in free for piece in branch(test, steps_on(each)))]
 
     return Later(make)
+
+
+def _guessed(command: EntityCommand, world: World) -> list[Step]:
+    """The steps of a command that may not be given at all. So only a trigger can tell that a device misses it."""
+    is_told = any(UNAVAILABLE.data in each for each in world.links.states_awaited(state_of(command.entity)))
+    return (unless_unavailable if is_told else steps_of)(command, world)
 
 
 def _one_of(arms: Sequence[Pieces], test: Expr) -> Pieces:
@@ -137,7 +143,7 @@ def _in_any_state(domain: str, hub: Collection[str] | None, test: Expr, world: W
         fitting = _fitting(rf"{domain}\..*", own, world)
         fitting = [each for each in fitting if hub is None or each in hub or is_stand_in(each)]
         for entity in fitting or ([own] if domain == "light" else []):
-            one, other = (steps_of(EntityCommand(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
+            one, other = (_guessed(EntityCommand(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
             pieces.append(If(test, [If(test, one, other)]))
         return pieces
 
