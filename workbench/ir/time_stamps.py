@@ -61,7 +61,7 @@ class TimeStamp(NamedTuple):
 OUTSIDE = TimeStamp("outside", 0)
 
 
-class Deadline(NamedTuple):
+class ExactDeadline(NamedTuple):
     timer: str
     stamp: TimeStamp
 

@@ -116,7 +116,9 @@ def accompanied(project):
 @pytest.mark.parametrize("batch", range(EFFORT))
 def test_a_fault_survives_a_change_that_keeps_it(change, batch, pool):
     faulty = 0
-    for seed in seeds(batch):
+    for seed in range(batch * BATCH, (batch + 4) * BATCH):
+        if faulty and seed not in seeds(batch):
+            break
         project = oracle.random_project(Random(seed), rich=False)
         before, after = check(project, pool, False)[0], check(change(project), pool, False)[0]
         faulty += before.status == "conflicts"

@@ -17,7 +17,7 @@ from workbench.ir.dependencies import Action
 from workbench.ir.footprint import Footprint
 from workbench.ir.live_variables import with_forgetting
 from workbench.ir.observations import TimerStarted
-from workbench.ir.time_stamps import Deadline
+from workbench.ir.time_stamps import ExactDeadline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in
 from workbench.model.plain import Drift, Observation, PlainStep, branch, flatten_plain
@@ -36,7 +36,7 @@ class Precision(NamedTuple):
     tracked: frozenset[Var] = frozenset()
     in_flight: bool = True  # Without `control`: whether timers from before its start can end while it goes on.
     any_wakings: bool = False  # It may even start in the middle of an instant.
-    deadlines: tuple[Deadline, ...] = ()
+    deadlines: tuple[ExactDeadline, ...] = ()
     in_range: bool = False  # Forgotten values keep to their declarations, as a replay needs. That leaves out runs.
 
 

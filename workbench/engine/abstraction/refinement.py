@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypeAlias
 from workbench.engine.abstraction.concretization import SpuriousError
 from workbench.engine.abstraction.effort import EffortError
 from workbench.engine.abstraction.graph import AbstractState
+from workbench.engine.abstraction.lessons import Lessons
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Doubt, Fault, Monitor
 from workbench.engine.abstraction.questions import FEW_RULES, Question
 from workbench.engine.abstraction.visibility import InterferenceError, used_twice
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action, Key
-from workbench.ir.time_stamps import Deadline
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
 
 if TYPE_CHECKING:
@@ -53,9 +53,7 @@ class Refinement:
         self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
         self._is_misled = False  # The solver's paths have failed, and nothing is left to refine.
         self._seemed_certain: dict[object, Fault] = {}  # A possible one of these is given one more try.
-        self._tracked = set(question.system.parameters)  # These, and the variables that have broken replays.
-        self._deadlines: dict[Deadline, None] = {}  # Those that the solver's paths have got wrong.
-        self._suspects: dict[Action, None] = {}  # The actions of the paths from any state that have failed.
+        self._lessons = Lessons(question.system.parameters)
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -120,7 +118,7 @@ class Refinement:
         if self._may_start_anywhere and not any(each.kind == "machine" for each in first.actions):
             self._search_from_anywhere(first, monitor)
         is_hasty = self._scale < GENEROSITY and self._question.needs_proof
-        if self._was_short and (self._scale < _LEAST_TO_REFINE or (is_hasty and not self._suspects)):
+        if self._was_short and (self._scale < _LEAST_TO_REFINE or (is_hasty and not self._lessons.suspects)):
             return
         if not self.is_answered:
             self._search_from_the_start(first)
@@ -130,25 +128,23 @@ class Refinement:
         shortfalls = self._shortfalls
         for precision, is_complete in self._question.first_searches(first):
             for _ in range(_MOST_RETIMINGS):
-                deadlines = tuple(self._deadlines)
+                deadlines = self._lessons.deadlines
                 self._search(first, monitor, precision._replace(deadlines=deadlines), is_complete)
                 if self.is_answered:
                     return
-                if len(deadlines) == len(self._deadlines):
+                if deadlines == self._lessons.deadlines:
                     break
         self._may_start_anywhere = self._shortfalls > shortfalls
 
     def _search_from_the_start(self, first: Cone) -> None:
         """With only some of the rules a search can show a fault. With all that have a say it can also rule one out."""
-        scopes = [(self._suspects, False)] * bool(self._suspects) + [(first.actions, False)]
+        scopes = [(each, False) for each in (self._lessons.suspects, first.actions) if each]
         tried: set[object] = set()
         for seeds, is_complete in scopes + [(first.actions, True)] * self._question.needs_proof:
             shortfalls = self._shortfalls
             for _ in range(_MOST_ROUNDS):
                 cone, monitor = self._cone(first, seeds, is_complete)
-                precision = Precision(
-                    True, frozenset(self._tracked), deadlines=tuple(self._deadlines), in_range=not is_complete
-                )
+                precision = self._lessons.from_the_start(is_complete)
                 if is_complete and len(cone.actions) > _MOST_ACTIONS * self._scale:
                     self._was_short = True
                     break
@@ -169,12 +165,12 @@ class Refinement:
             if key in monitor_keys:
                 return action in scope
             if action.kind == "stimulus" and not isinstance(key, tuple):
-                return key in self._tracked
+                return key in self._lessons.tracked
             if is_complete or action in scope or action.kind in ("stimulus", "tick", "expiry"):
                 return True
             if isinstance(key, tuple):  # Another rule is needed to set off one that nothing from outside can.
                 return not any(each.kind in ("stimulus", "tick", "expiry") for each in graph.providers[key])
-            return key in self._tracked and key not in self._system.inputs
+            return key in self._lessons.tracked and key not in self._system.inputs
 
         return self._question.cone(seeds, is_at_hand, whole=True)
 
@@ -202,7 +198,7 @@ class Refinement:
                 elif self._is_sought(fault, not state.case.unsure) and failures[identity] < _MOST_FAILURES:
                     if not self._replays(model, fault, state, is_listed=not symbolic):
                         failures[identity] += 1
-                        if precision.control and self._tracked != precision.tracked:
+                        if precision.control and self._lessons.tracked != precision.tracked:
                             return
                     elif (precision.control or question.is_exhausted()) and self.is_answered:
                         return
@@ -212,10 +208,7 @@ class Refinement:
         finally:
             self.effort += model.evaluator.effort
             for witness in symbolic.unfollowed if symbolic else ():
-                if missed := witness.missed_deadlines():
-                    self._deadlines |= dict.fromkeys(missed)
-                elif not precision.control:
-                    self._suspects |= dict.fromkeys(witness.actions)
+                self._lessons.learn_from_witness(precision, witness)
             if symbolic and self._shortfalls > shortfalls:
                 self._paused[key] = model, symbolic
         if symbolic and precision.control and self._shortfalls == shortfalls and found.keys() & self.open.keys():
@@ -241,9 +234,7 @@ class Refinement:
                 return True
             blamed = question.doubted
         self._seemed_certain |= {} if state.case.unsure else {identity: fault}
-        self._tracked.update(var for var in blamed if var.scope != "state")
-        if not model.precision.control:
-            self._suspects.update((each.step.action, None) for each in state.path() if each.step.action)
+        self._lessons.learn_from_replay(model.precision, state, blamed)
         return False
 
     def _compiled(self, cone: Cone, monitor: Monitor, precision: Precision) -> _Search:

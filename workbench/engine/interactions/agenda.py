@@ -12,24 +12,24 @@ _GLANCE = 0.1
 _MOST_WASTED = 600_000  # On glances that did not end. After that, every question counts as hard.
 
 
-class Turn(NamedTuple):
+class Retry(NamedTuple):
     """A further try of each hard question, with so many times its usual effort."""
 
     scale: float
     symbolic: bool = False
-    most_steps: float = math.inf  # Of the first cone, if the turn is for small ones alone.
+    most_steps: float = math.inf  # Of the first cone, if the retry is for small ones alone.
 
 
 class Allowance(NamedTuple):
-    """The effort for all the hard questions of one check together, and the turns in which it is spent."""
+    """The effort for all the hard questions of one check together, and the retries in which it is spent."""
 
-    turns: tuple[Turn, ...]
+    retries: tuple[Retry, ...]
     effort: int
     effort_for_each: int = 0
     most_effort: int = 3_500_000
 
 
-_IF_SMALL = Allowance((Turn(1, symbolic=True), Turn(GENEROSITY)), 3_000_000)
+_IF_SMALL = Allowance((Retry(1, symbolic=True), Retry(GENEROSITY)), 3_000_000)
 
 
 class Item(NamedTuple):
@@ -65,12 +65,12 @@ class Agenda:
         self._spare = 0
 
     def run(self, text: str) -> None:
-        turns, effort, effort_for_each, most_effort = self._allowance
+        retries, effort, effort_for_each, most_effort = self._allowance
         hard = sorted(self._glance_at_all(text), key=lambda each: each[0].size)
         self._spare = min(effort + effort_for_each * len(hard), most_effort)
-        # What one question finds may answer another, so each gets its turn before any gets more.
-        for turn in turns:
-            hard = self._give_turns(text, hard, turn)
+        # What one question finds may answer another, so each is tried before any gets more.
+        for retry in retries:
+            hard = self._try_each(text, hard, retry)
         for item, answer in () if self._ledger.is_late else hard:
             item.end(answer)
             self._close(item)
@@ -99,8 +99,8 @@ class Agenda:
                 hard.append((item, answer))
         return hard
 
-    def _give_turns(self, text: str, hard: _Hard, turn: Turn) -> _Hard:
-        """Gives each question a turn, and returns those that still need more."""
+    def _try_each(self, text: str, hard: _Hard, retry: Retry) -> _Hard:
+        """Tries each question once more, and returns those that still need more."""
         left = _Hard()
         failed: set[str] = set()  # These rules are most likely left undecided, whatever else is found out about them.
         for item, begun in hard:
@@ -111,12 +111,12 @@ class Agenda:
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)
-            elif answer.is_larger_than(turn.most_steps):
+            elif answer.is_larger_than(retry.most_steps):
                 left.append((item, answer))
                 failed.update(item.rules if answer.is_larger_than(math.inf) else ())
             else:
                 self._spare += answer.effort
-                self._spare -= answer.attempt(turn.scale, turn.symbolic).effort
+                self._spare -= answer.attempt(retry.scale, retry.symbolic).effort
                 if answer.needs_more:
                     left.append((item, answer))
                     failed.update(item.rules)

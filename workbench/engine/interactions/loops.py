@@ -19,7 +19,7 @@ from workbench.engine.abstraction.questions import FEW_RULES, Effort, Question
 from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
-from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
+from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Retry
 from workbench.engine.interactions.findings import Ledger, occasion
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
@@ -42,7 +42,7 @@ _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
 _NEAREST_ROOTS = 3
-_ALLOWANCE = Allowance((Turn(1),), 800_000)
+_ALLOWANCE = Allowance((Retry(1),), 800_000)
 _EFFORT_FOR_A_WARNING = Effort(30_000, 15_000)
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 

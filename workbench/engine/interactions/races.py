@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Refinement
-from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
+from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Retry
 from workbench.engine.interactions.findings import Ledger, occasion, written
 from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated, race
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
@@ -30,14 +30,14 @@ _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
 _MOST_NAMED = 8
 # A solver learns value by value what two variables that mirror each other can hold. Listing does that sooner.
-_TURNS = (
-    Turn(0.15, symbolic=True),
-    Turn(0.3, most_steps=1000),
-    Turn(0.4, symbolic=True),
-    Turn(2, most_steps=300),
-    Turn(1.25, symbolic=True),
+_RETRIES = (
+    Retry(0.15, symbolic=True),
+    Retry(0.3, most_steps=1000),
+    Retry(0.4, symbolic=True),
+    Retry(2, most_steps=300),
+    Retry(1.25, symbolic=True),
 )
-_ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
+_ALLOWANCE = Allowance(_RETRIES, 500_000, effort_for_each=80_000)
 
 
 class Races:

@@ -27,7 +27,7 @@ def races(project, symbolic):
     """The pairs that race, each with whether that is certain, and the rules that are left undecided."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(agenda, "_GLANCE", 0 if symbolic else 6)
-        patch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(1, symbolic),), 3_000_000))
+        patch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Retry(1, symbolic),), 3_000_000))
         ledger = Ledger(System(expanded(project)), 60)
         Races(ledger).run()
     report = ledger.report()
@@ -229,7 +229,7 @@ def test_a_wait_of_unknown_length_can_end_with_another_wait_and_not_with_the_cal
 
 def test_a_search_that_goes_on_in_small_turns_comes_to_the_same_end(monkeypatch):
     monkeypatch.setattr(agenda, "_GLANCE", 0)
-    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(0.02, True),) * 10, 3_000_000))
+    monkeypatch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Retry(0.02, True),) * 10, 3_000_000))
     rules = rule("a", "event e", f"wait 30s; {ON}", "s.t > 5"), rule("b", "event e", f"wait 30s; {OFF}", "s.t < 5")
     made = []
     monkeypatch.setattr(pdr.PropertyDirectedReachability, "close", lambda self: made.append(self))

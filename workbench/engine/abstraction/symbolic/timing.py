@@ -16,7 +16,7 @@ from workbench.engine.abstraction.symbolic.execution import Execution
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.observations import TimerStarted
-from workbench.ir.time_stamps import OUTSIDE, Deadline, TimeStamp, joins_of, stamp_of, stamps_in
+from workbench.ir.time_stamps import OUTSIDE, ExactDeadline, TimeStamp, joins_of, stamp_of, stamps_in
 from workbench.model.events import DAY
 
 # An instant of another cohort; or one that waits for its root, for a root of another cohort, or for its first deadline.
@@ -137,7 +137,7 @@ class SymbolicTime:
         self._encoding.evaluator.effort += len(self._stamps) // 2
         return -self._circuit.both(self._encoding.value(is_ripe(name))[True], self._circuit.any_of(past))
 
-    def keeps(self, deadline: Deadline) -> bool:
+    def keeps(self, deadline: ExactDeadline) -> bool:
         """Whether the deadline is told apart from the timer's others, as far as it can be."""
         name, stamp = deadline
         return self.timers[name].is_shared_timer or stamp in self._encoding.value(deadline_of(name))

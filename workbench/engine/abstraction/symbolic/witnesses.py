@@ -7,7 +7,7 @@ from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal,
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, Havoc, SymbolicModel
 from workbench.ir.dependencies import Action
-from workbench.ir.time_stamps import OUTSIDE, Deadline, TimeStamp, stamp_of
+from workbench.ir.time_stamps import OUTSIDE, ExactDeadline, TimeStamp, stamp_of
 from workbench.model.expressions import Expr, Var
 from workbench.model.steps import Branch, Write
 
@@ -116,18 +116,18 @@ class CubeWitness:
     def actions(self) -> list[Action]:
         return [transition.action for transition, _, _ in self._steps]
 
-    def missed_deadlines(self) -> list[Deadline]:
+    def missed_deadlines(self) -> list[ExactDeadline]:
         """The exact deadlines of its timers, as far as the circuit has only coarser ones."""
         now: TimeStamp | None = None
         running: dict[str, TimeStamp | None] = {}
-        ended: list[Deadline] = []
+        ended: list[ExactDeadline] = []
         for position, (transition, before, after) in enumerate(self._steps):
             action = transition.action
             now = None if position in self._beginnings else now
             due = stamp_of(action.moment) if action.moment else running.get(action.name)
             due = OUTSIDE if transition.occurrence == "root" else due
             if due and after.holds(self._symbolic.time.in_cohort):
-                ended += [Deadline(action.name, due)] if action.timer and transition.occurrence != "root" else []
+                ended += [ExactDeadline(action.name, due)] if action.timer and transition.occurrence != "root" else []
                 if now and not now.meets(due):
                     break
                 now = due if not now or now.covers(due) else now
