@@ -16,8 +16,8 @@ from workbench.ir.lower.triggers import Watchers
 from workbench.ir.lower.wait_invariants import WaitInvariants
 from workbench.ir.observations import Did, Pushed, Reported, Requested, Woken
 from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
-from workbench.language.printing import show, show_variable
-from workbench.model.expressions import BOOKKEEPING, Compare, Var, any_of, number
+from workbench.language.printing import show_value, show_variable
+from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
 from workbench.model.footprints import machine_steps, reads, targets_in, writes
 from workbench.model.plain import Argument, Drift, Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
@@ -206,7 +206,8 @@ def _only_told(steps: Iterable[PlainStep], variables: Container[Var]) -> list[Pl
 
     def told(step: PlainStep) -> PlainStep:
         if isinstance(step, Requested) and step.target in variables:
-            return Did(f"sets {show_variable(step.target)} to {show(step.value)}")
+            to = f" to {show_value(step.value)}" if isinstance(step.value, Value) else ""
+            return Did(f"sets {show_variable(step.target)}{to}")
         if isinstance(step, Branch):
             return branch(step.condition, _only_told(step.then, variables), _only_told(step.otherwise, variables))
         return step
