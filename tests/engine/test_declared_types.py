@@ -79,6 +79,19 @@ def test_a_conflict_may_need_a_value_of_another_type_in_a_number(pool, on, kind,
     assert [set(rules) for _, *rules in found(report, "state_conflict")] == [{"on", "off"}]
 
 
+@pytest.mark.parametrize("on", ["", "event go"])
+def test_a_conflict_may_need_a_different_text_in_each_number(pool, on):
+    declared = [each for k in "abc" for each in (variable(f"s.{k}", "number", 0), variable(f"o.{k}", "text", "''"))]
+    apart = "s.a != s.b and s.b != s.c and s.a != s.c and not (s.a <= s.a or s.b <= s.b or s.c <= s.c)"
+    rules = (
+        rule("copy", "", "s.a := o.a; s.b := o.b; s.c := o.c", on=parse_triggers(on and "event copy")),
+        rule("on", apart, "l.on := true", on=parse_triggers(on)),
+        rule("off", "", "l.on := false", on=parse_triggers(on)),
+    )
+    report = verified(pool, project(*declared, *rules))
+    assert [set(rules) for _, *rules in found(report, "state_conflict")] == [{"on", "off"}]
+
+
 @pytest.mark.parametrize(
     ("steps", "is_listed"), [("s.n := s.n + 7", True), ("s.v := s.note", True), ("s.n := 2; s.t := s.t + 1", False)]
 )

@@ -31,6 +31,7 @@ def replay_job(project: Project, finding: Finding) -> ShowInteraction | Illustra
         written = {var for rule in project.rules if rule.id in named for var in writes(rule)}
         named.update(rule.id for rule in project.rules if not (rule.is_automation or written.isdisjoint(writes(rule))))
     part = part_of(project, [rule for rule in project.rules if rule.id in named])
-    if not finding.elements and not reads_states(part):
+    moves_machines = any(ref.kind == "transition" for move in finding.example.moves for ref in move.fired)
+    if not (finding.elements or moves_machines or reads_states(part)):
         part = replace(part, machines=())
     return Illustrate(part, finding.example, finding.kind == "loop")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -28,8 +29,21 @@ from workbench.model.rules import Rule
 from workbench.workers.batching import batches
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
-from workbench.workers.searches import Decide, Decision, FindLoops, Prepare, SearchMachines, Strategy, Suspect, Sweep
+from workbench.workers.searches import (
+    Decide,
+    Decision,
+    FindLoops,
+    LoopAnswer,
+    Prepare,
+    SearchMachines,
+    Strategy,
+    Suspect,
+    Sweep,
+)
 from workbench.workers.threads import in_thread
+
+if TYPE_CHECKING:
+    from workbench.checks.loops import Surroundings
 
 _FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
 _ALONE_S = 0.2  # Starting another worker takes about as long.
@@ -52,12 +66,14 @@ class Searches:
         self._slicer = Slicer(project)
         self._slices: dict[str, Project] = {}
         self._looping: list[Rule] = []
+        self._named_looping: set[str] = set()
         self._stops_time: dict[str, bool] = {}  # For each restless machine that was searched.
         self._stoppers: dict[str, list[Rule | Machine]] = {}  # What a property's slice has only as it may stop time.
         self._decisions: dict[str, Decision] = {}
         self._loops: dict[object, Finding] = {}  # The same rules may keep several variables changing.
         self._findings: list[Finding] = []
         self._undecided: list[Undecided] = []
+        self._suspected = project
         self._families: Sequence[Sequence[Suspect]] = ()
         self._open_suspects: dict[int, Suspect] = {}
         self._machines_are_open = project.settings.search_machines and bool(project.machines)
@@ -68,6 +84,7 @@ class Searches:
 
     def note_looping(self, names: Collection[str]) -> None:
         """Names rules that may run for ever. An automation that does so in one instant holds up everything else."""
+        self._named_looping = set(names)
         self._looping = [
             rule for rule in self._project.rules if rule.is_automation and (rule.origin or rule.id) in names
         ]
@@ -139,8 +156,9 @@ class Searches:
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
         return (await self._decision(await self._slice(claim), claim, self.seconds_left, None, values)).result
 
-    def plan_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
-        self._families = families
+    def plan_loops(self, project: Project, families: Sequence[Sequence[Suspect]]) -> None:
+        """Notes the suspects, and the project of which they are parts."""
+        self._suspected, self._families = project, families
         self._open_suspects = {id(each): each for family in families for each in family}
 
     async def find_loops(self) -> None:
@@ -164,10 +182,7 @@ class Searches:
                 loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
                 for suspect, loop in zip(batch, loops, strict=True):
                     if loop.example:
-                        from workbench.checks.loops import loop_finding
-
-                        finding = loop_finding(loop, suspect.project)
-                        self._loops.setdefault((finding.message, finding.rules, finding.certain), finding)
+                        await self._confirm(suspect, loop, reserve)
                     elif not loop.doubt:
                         cleared.add(id(suspect))
                     elif is_first and loop.doubt.reason == "timeout":
@@ -179,10 +194,47 @@ class Searches:
             suspects = late
         return cleared
 
+    async def _confirm(self, suspect: Suspect, loop: LoopAnswer, reserve: float) -> None:
+        """Reports a loop only as it happens in the whole project."""
+        assert loop.example is not None
+        trials = await in_thread(self._surroundings.trials, suspect, loop.example)
+        if not trials:
+            self._note_loop(loop, suspect.project)
+        for position, wholes in enumerate(trials):
+            if suspect.followers and self._is_in_a_loop(wholes[0].rules[0]):
+                continue
+            for whole in wholes:
+                shares = min(len(self._open_suspects) + len(trials) - position, _MOST_SHARES)
+                seconds = max(self.seconds_left - reserve, 0.0) / shares
+                (answer,) = await self._pool.run(FindLoops([whole], seconds, seconds), self.seconds_left + GRACE_S)
+                if answer.example:
+                    self._note_loop(answer, whole.project)
+                    break
+            else:
+                self._undecided += [answer.doubt] if answer.doubt else []
+
+    @cached_property
+    def _surroundings(self) -> "Surroundings":
+        from workbench.checks.loops import Surroundings
+
+        return Surroundings(self._suspected)
+
+    def _note_loop(self, loop: LoopAnswer, part: Project) -> None:
+        from workbench.checks.loops import loop_finding
+
+        finding = loop_finding(loop, part)
+        if not (finding.elements and self._named_looping.issuperset(finding.rules)):
+            self._loops.setdefault((frozenset(finding.rules), finding.elements != (), finding.certain), finding)
+
+    def _is_in_a_loop(self, rule: str) -> bool:
+        return rule in self._named_looping or any(each.certain and rule in each.rules for each in self._loops.values())
+
     def report(self, reason: Reason, message: str) -> Report:
         """The report so far. A property that was not decided, or not even begun, is undecided for this reason."""
         findings, undecided, results = [*self._loops.values(), *self._findings], [*self._undecided], []
-        open_rules = dict.fromkeys(rule for each in self._open_suspects.values() for rule in each.rules)
+        open_rules = dict.fromkeys(
+            rule for each in self._open_suspects.values() for rule in each.rules or each.followers
+        )
         if self._machines_are_open and reason != "bad_input":
             undecided.append(Undecided(reason, message, tuple(rule.id for rule in self._project.rules)))
         elif open_rules:

@@ -84,7 +84,7 @@ class Verifier:
 
                         index, findings = checker.rules.index, [each for part in parts for each in part.findings]
                         figures = await in_thread(statistics, core, index)
-                        searches.plan_loops(await in_thread(loop_suspects, checked, index, findings))
+                        searches.plan_loops(checked, await in_thread(loop_suspects, checked, index, findings))
                 # From here on, each check knows which rules it has yet to decide.
                 interactions = Interactions(checked or Project(), self.pool, self._remembered)
                 seconds = searches.seconds_left / (2 if project.properties else 1)

@@ -117,6 +117,7 @@ class Candidates:
             return _any_values(constants, group, computed), computed
         if declared.values == STRAY_TEXTS:
             absent += [*declared.listed, *(each for each in constants if not each.is_number)]
+            absent += _other_texts(group) if group.equated else ()
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)
@@ -146,17 +147,20 @@ class Candidates:
             group.changing = True
             group.noticed |= is_branch
             return
-        by_spelling = test.operator in ("==", "!=", "differs") and not any(
-            is_numeric(each, self._declarations) for each in sides
-        )
+        is_equality = test.operator in ("==", "!=", "differs")
+        numeric = [each for each in sides if is_numeric(each, self._declarations)]
+        by_spelling = is_equality and not numeric
         constant = next((each for each in sides if isinstance(each, Value)), None)
         if constant is None or not any(isinstance(each, Var) for each in sides):
             group.computed = True
-            group.equated |= by_spelling
+            group.equated |= is_equality and all(map(self._may_hold_text, numeric))
         elif constant.is_number and not by_spelling:
             group.thresholds.add(constant.data)
         else:
             group.constants[constant] = None
+
+    def _may_hold_text(self, number: Expr) -> bool:
+        return isinstance(number, Var) and self._declarations[number].values == STRAY_TEXTS
 
     def _join(self, variables: list[Var]) -> _Group:
         groups = [self._groups.get(var) or self._new_group(var) for var in variables]

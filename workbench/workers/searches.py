@@ -11,7 +11,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import PropertyResult, Undecided
-from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.model.traces import Bindings, Scenario, Simulation, Trace
 from workbench.workers.jobs import Job
 
 
@@ -85,13 +85,20 @@ class LoopAnswer(Struct, frozen=True):
 
 
 class Suspect(Struct, frozen=True):
-    """Rules that feed each other or, if `machines_move`, that feed machines which feed them."""
+    """Rules that may feed each other or machines, or machines that may go round by themselves."""
 
     project: Project
     outside: tuple[Var, ...]  # What the rest of the project may change.
-    rules: tuple[str, ...]  # Those that may be in the loop. The others only lead up to it, or outrank them.
-    machines_move: bool = False
-    wider: "Suspect | None" = None  # With the rules that write what it reads, which may never let the loop begin.
+    rules: tuple[str, ...]  # If any, one of these is in the loop. The others lead up to it, or outrank them.
+    machines: tuple[str, ...] = ()  # If any, one of these is in the loop.
+    followers: tuple[str, ...] = ()  # The rules that the machines set off.
+    is_whole: bool = False  # It has all that can influence the loop, and any of that may take part.
+    start: Bindings = ()  # For variables that have no first value.
+
+    @property
+    def is_still(self) -> bool:
+        """Whether clocks and the states of machines count as inputs."""
+        return not (self.machines or self.is_whole)
 
 
 class FindLoops(Job[list[LoopAnswer]], frozen=True):

@@ -66,9 +66,11 @@ def test_a_declaration_rules_a_conflict_out_only_if_every_write_keeps_to_it(pool
     assert (("never_fires", "a") in found(report)) != possible
 
 
-def test_a_loop_is_found_outside_the_range_that_another_rule_leaves(pool):
+def test_a_loop_outside_the_range_that_another_rule_leaves_is_undecided(pool):
     toggles = rule("on", "c.v > 10 and not l.on", "l.on := true"), rule("off", "l.on", "l.on := false")
-    assert found(verified(pool, project(COUNT, copy(), *toggles)), "loop")
+    (doubt,) = verified(pool, project(COUNT, copy(), *toggles)).undecided
+    assert set(doubt.rules) == {"on", "off"}
+    assert "guard that write" in doubt.message
 
 
 def test_an_edit_takes_a_declaration_away_and_gives_it_back(pool):

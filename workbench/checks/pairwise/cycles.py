@@ -10,10 +10,7 @@ from typing import NamedTuple
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.model.expressions import Value, Var
-from workbench.model.footprints import reads
 from workbench.model.graphs import strong_components
-
-_MOST_UPSTREAM = 30
 
 
 class Feedback(NamedTuple):
@@ -74,23 +71,6 @@ def rivals(group: list[ShapedRule], variables: Iterable[Var], index: RuleIndex) 
         if own := [entry.rule.priority for entry in writers if entry in members]:
             found.update(entry for entry in writers if entry.rule.priority > min(own))
     return sorted(found - members, key=lambda entry: entry.rule.id)
-
-
-def with_upstream(group: Feedback, index: RuleIndex) -> Feedback | None:
-    """Widens a feedback group.
-
-    With the writers of all that it reads and whose initial value is known, unless those are none or too many.
-    """
-    variables, writers = list(group.variables), group.writers
-    declared = index.shapes.vocabulary.declarations
-    while len(writers) <= len(group.writers) + _MOST_UPSTREAM:
-        read = {var for entry in writers for var in reads(entry.rule)}.difference(variables)
-        fresh = sorted(var for var in read if var in declared and declared[var].initial is not None)
-        if not fresh:
-            return Feedback(variables, writers) if len(writers) > len(group.writers) else None
-        variables += fresh
-        writers = _writers(variables, index)
-    return None
 
 
 def computes(variables: list[Var], index: RuleIndex) -> bool:

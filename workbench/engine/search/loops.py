@@ -3,69 +3,78 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import takewhile
 
 from msgspec.structs import replace
 
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import ZoneNode
-from workbench.engine.search.algorithms.cycles import FullGraph, Links, lead_in, route
+from workbench.engine.search.algorithms.cycles import FullGraph, Link, Links, lead_in, route
 from workbench.engine.search.algorithms.random_walks import walked_cycles
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.states import SymbolicStep
+from workbench.engine.search.command_cases import Outcome
+from workbench.engine.search.monitors import IS_PENDING, PENDING, WAITED
+from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.witness import Witness
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.zones.domain import BoundsGrewError
+from workbench.ir.commands import Command
+from workbench.ir.tasks import Task
 from workbench.language.plurals import first_few
 from workbench.language.printing import quote
-from workbench.model.expressions import TRUE, Arithmetic, Expr, Var, variables_in
+from workbench.model.expressions import (
+    TRUE,
+    UNSET,
+    Arithmetic,
+    Compare,
+    Expr,
+    Var,
+    all_of,
+    any_of,
+    conjuncts,
+    negation,
+    number,
+    variables_in,
+)
 from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
+from workbench.model.rules import Variable
 from workbench.model.steps import Branch, Write
-from workbench.model.traces import Scenario
+from workbench.model.traces import Bindings, Scenario
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import FindLoops, LoopAnswer, Suspect
 
 _MOST_STATES = 50_000
-_MOST_WIDER = 2_000
 _WALK_AFTER = 1_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
+_STOP_TIME = Command("observer", negation(IS_PENDING), [Write(PENDING, TRUE), Write(WAITED, number(0))])
+_NO_TIME_PASSES = any_of([negation(IS_PENDING), Compare("<=", WAITED, number(0))])
 
 
 def find_loops(job: FindLoops) -> list[LoopAnswer]:
     deadline = time.monotonic() + job.seconds
-    return [_confirmed(suspect, min(deadline, time.monotonic() + job.seconds_each)) for suspect in job.suspects]
+    return [_search_both_ways(each, min(deadline, time.monotonic() + job.seconds_each)) for each in job.suspects]
 
 
-def _confirmed(suspect: Suspect, deadline: float) -> LoopAnswer:
-    """Searches a suspect, and tests a loop against its wider form.
-
-    The wider search can only clear the rules. Where it ends undecided, the first answer stands.
-    """
-    loop = _search_both_ways(suspect, deadline, _MOST_STATES)
-    if loop.example and suspect.wider and _search_both_ways(suspect.wider, deadline, _MOST_WIDER) == LoopAnswer():
-        return LoopAnswer()
-    return loop
-
-
-def _search_both_ways(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
+def _search_both_ways(suspect: Suspect, deadline: float) -> LoopAnswer:
     """Searches with the effects that push readings, and then without them.
 
     A pushed reading may also stay, which shows the loops of a rule that pushes one and changes something else.
     """
-    loop = _examine(suspect, deadline, most_states)
+    loop = _examine(suspect, deadline)
     setting = tuple(each for each in suspect.project.effects if each.change == "sets")
     if loop != LoopAnswer() or setting == suspect.project.effects:
         return loop
-    return _examine(replace(suspect, project=replace(suspect.project, effects=setting)), deadline, most_states)
+    return _examine(replace(suspect, project=replace(suspect.project, effects=setting)), deadline)
 
 
-def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
-    still = not suspect.machines_move
-    project = _timeless(suspect.project) if still else suspect.project
+def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
+    still = suspect.is_still
+    project = _timeless(suspect.project) if still else _starting_with(suspect.start, suspect.project)
     known = Network(project, still_machines=still)
     outside = set(suspect.outside)
     if still:  # What has no initial value may be anything by the time that the rules start.
@@ -74,14 +83,17 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
     counters = (
         {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
+    counters = {var for var in counters if var.scope != "state"}
+    extra = [Variable(PENDING), Variable(WAITED, "clock")] if known.of_type("clock") else []
     if counters and still and _is_ranked(project, outside):
         return LoopAnswer()
     for loose in (set(), counters) if counters else (counters,):
-        budget = Budget(deadline - time.monotonic(), most_states if loose == counters else _MOST_COUNTED)
+        budget = Budget(deadline - time.monotonic(), _MOST_STATES if loose == counters else _MOST_COUNTED)
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
         try:
-            network = Network(replace(project, variables=variables), outside=outside | loose, still_machines=still)
-            if loop := _search(network, budget, suspect.rules):
+            part = replace(project, variables=variables)
+            network = Network(part, extra=extra, outside=outside | loose, still_machines=still)
+            if loop := _search(network, budget, suspect):
                 return loop
         except WorkerError as error:
             if error.reason != "unsupported":
@@ -92,7 +104,7 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
         if budget.shortfall.reason == "unsupported":
             break
     assert budget.shortfall is not None
-    rules = suspect.rules
+    rules = suspect.rules or suspect.followers
     names = first_few([*map(quote, rules)], 4)
     message = f"It is not known whether {names} can fire for ever. {budget.shortfall.message}"
     return LoopAnswer(doubt=Undecided(budget.shortfall.reason, message, rules))
@@ -119,16 +131,25 @@ def _timeless(project: Project) -> Project:
     return replace(project, variables=variables, rules=rules, initially=TRUE)
 
 
-def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> LoopAnswer | None:
+def _starting_with(start: Bindings, project: Project) -> Project:
+    declared = {each.var: each for each in project.variables}
+    declared |= {
+        var: replace(declared.get(var) or Variable(var), initial=value) for var, value in start if value != UNSET
+    }
+    return replace(project, variables=tuple(declared.values()))
+
+
+def _search(network: Network, budget: Budget, suspect: Suspect) -> LoopAnswer | None:
     # A push that its own rule undoes can keep changing a reading between two thresholds.
     undoing = (step for each in network.rules if not _pushes_one_way(each.steps) for step in flatten_plain(each.steps))
     semantics = Semantics(network, True, [step.target for step in undoing if isinstance(step, Drift)])
-    space = ZoneGraph(semantics, network.inputs, only_reaching=not network.of_type("clock"))
+    is_timed = bool(network.of_type("clock"))
+    space = ZoneGraph(semantics, network.inputs, [_STOP_TIME] * is_timed, only_reaching=not is_timed)
     # Folding ends sooner. Without clocks a false cycle is noticed, and only then is the exact graph needed.
-    exact = bool(space.table.clocks)
+    exact = is_timed
     while True:
         try:
-            return _first_loop(space, budget, exact, set(rules))
+            return _first_loop(space, budget, exact, suspect)
         except BoundsGrewError:
             budget.restart()
         except WorkerError:
@@ -137,33 +158,125 @@ def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> LoopAns
             exact = True
 
 
-def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) -> LoopAnswer | None:
-    graph = FullGraph(space, budget, lambda discrete: exact)
-    clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
+def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect) -> LoopAnswer | None:
+    """With clocks, an observer may stop time at any moment, and only the cycles after that count."""
+    network, roles = space.network, _Roles(space, suspect)
+    flag = network.encoder.index(PENDING) if space.observers else None
 
-    def is_unprompted(step: SymbolicStep) -> bool:
-        command, waits = step.outcome.command, any(each in clocks for row in step.outcome.rows for each, _ in row.terms)
-        return (command.fired[0].id in rules if command.kind == "rule" else command.fair) and not waits
+    def is_timeless(discrete: DiscreteState) -> bool:
+        return flag is None or discrete.store[flag] == "yes"
 
+    graph = FullGraph(
+        space, budget, lambda each: exact and is_timeless(each), TRUE if flag is None else _NO_TIME_PASSES
+    )
     doubt: WorkerError | None = None
     for explored in _explored(space, graph, budget):
         space.domain.confirm()
-        firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in explored.items()}
+        firings = {
+            node: [link for link in links if roles.takes_part(link[0].outcome.command)]
+            for node, links in explored.items()
+            if is_timeless(node.discrete)
+        }
         for part in sorted(graph.cycles(firings), key=lambda part: min(node.depth for node in part)):
             entry = min(part, key=lambda node: node.depth)
-            if not (steps := _cycle(part, entry, with_machine=bool(space.network.layouts))):
+            if roles.starves_a_task(part, explored) or not (steps := roles.cycle(part, entry)):
                 continue
+            # The writes that a whole suspect is without may need a round to settle.
+            rounds = steps * (2 if suspect.is_whole and network.automations else 1)
             try:
-                scenario = Witness(space, lead_in(entry) + steps, graph.lasting(entry, steps), entry.depth + 1).scenario
-                ConcreteRun(space.table.semantics, scenario)
+                scenario = Witness(
+                    space, lead_in(entry) + rounds, graph.lasting(entry, steps), entry.depth + 1
+                ).scenario
+                run = ConcreteRun(space.table.semantics, scenario)
             except WorkerError as error:
                 doubt = error
                 continue
             fired = dict.fromkeys(ref for step in steps for ref in step.outcome.command.fired)
-            return LoopAnswer(scenario if space.network.layouts else _started_late(scenario), tuple(fired))
+            return LoopAnswer(_example(run.trace().scenario, suspect), tuple(fired))
     if doubt:
         raise doubt
     return None
+
+
+class _Roles:
+    """Which steps may be in a suspect's loop, and which have to be."""
+
+    def __init__(self, space: ZoneGraph, suspect: Suspect) -> None:
+        self._space = space
+        self._suspect = suspect
+        self._rules = set(suspect.rules)
+        self._tasks: dict[Command, Task] = {}
+        self._waits: dict[str, bool] = {}  # Whether the timer that ends with this event takes time.
+        self._conditions: dict[str, Expr] = {}
+        if sources := space.network.automations:
+            self._tasks = {each.command: each for each in sources.automations.tasks if each.flag}
+            self._waits = {each.expiry.event: each.takes_time for each in sources.automations.timers}
+            for name, automation in sources.automations.each.items():
+                tests = conjuncts(automation.flow.when)
+                lasting = (
+                    each
+                    for each in tests
+                    if all(var.owner != name and var.scope != "hidden" for var in variables_in(each))
+                )
+                self._conditions[name] = all_of(lasting)
+        self.takes_part = cache(self._takes_part)
+
+    def _takes_part(self, command: Command) -> bool:
+        network = self._space.network
+        if command.kind == "rule":
+            return self._suspect.is_whole or command.fired[0].id in self._rules
+        if command.kind != "transition" or network.is_up_to_the_world(command):
+            return False
+        if not command.fired and command.event in self._waits:
+            return not self._waits[command.event]
+        arrows = filter(None, map(network.transition, command.fired))
+        is_prose = any(each.label and not each.events and each.after is None for each in arrows)
+        return command.fair or (bool(command.fired) and not (is_prose or network.comes_from_outside(command.event)))
+
+    def starves_a_task(self, part: Links, explored: Links) -> bool:
+        """Whether an automation is woken all the way round, and never runs."""
+        if not self._tasks:
+            return False
+        offered = ({step.outcome.command for step, _ in explored[node]} for node in part)
+        taken = {step.outcome.command for links in part.values() for step, _ in links}
+        return bool(set(self._tasks).intersection(*offered) - taken)
+
+    def cycle(self, part: Links, entry: ZoneNode) -> list[SymbolicStep]:
+        """A cycle through the entry, with one of the suspect's rules and one of its machines.
+
+        One rule that keeps pushing a reading one way is no loop.
+        """
+        suspect, outcomes = self._suspect, {step.outcome for links in part.values() for step, _ in links}
+        links: list[Link] = []
+
+        def go_through(wanted: set[Outcome]) -> bool:
+            links.extend(route(part, links[-1][1] if links else entry, lambda node: False, wanted) if wanted else ())
+            return bool(wanted)
+
+        firings = {step.outcome for node, found in part.items() for step, _ in found if self._fires(step, node)}
+        if suspect.rules and not go_through(firings):
+            return []
+        if suspect.machines:
+            if not go_through({each for each in outcomes if self._moves_a_machine(each.command)}):
+                return []
+        elif _pushes_one_way((first := links[-1][0].outcome.command).steps) and not go_through(
+            {each for each in firings if each.command is not first}
+        ):
+            return []
+        return [step for step, _ in links + route(part, links[-1][1], lambda node: node is entry)]
+
+    def _fires(self, step: SymbolicStep, source: ZoneNode) -> bool:
+        """Whether one of the suspect's rules fires. An automation whose condition fails does not."""
+        command = step.outcome.command
+        if task := self._tasks.get(command):
+            is_started = task.kind == "start" and task.rule in self._rules
+            return is_started and bool(self._space.test(self._conditions[task.rule], source.discrete))
+        return command.kind == "rule" and command.fired[0].id in self._rules
+
+    def _moves_a_machine(self, command: Command) -> bool:
+        """A raised event that no machine takes counts too."""
+        is_lost = not command.fired and command.event not in self._waits
+        return is_lost or any(ref.owner in self._suspect.machines for ref in command.fired)
 
 
 def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Links]:
@@ -176,25 +289,6 @@ def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Li
             yield from walks
         if budget.shortfall:
             return
-
-
-def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicStep]:
-    """A cycle through the entry, with a rule in it and, if asked, a transition.
-
-    One rule that keeps pushing a reading one way is no loop.
-    """
-    outcomes = {step.outcome for links in part.values() for step, _ in links}
-    rules = {each for each in outcomes if each.command.kind == "rule"}
-    if not rules:
-        return []
-    links = route(part, entry, lambda node: False, rules)
-    first = links[-1][0].outcome.command
-    if with_machine or _pushes_one_way(first.steps):
-        others = outcomes - rules if with_machine else {each for each in rules if each.command is not first}
-        if not others:
-            return []
-        links += route(part, links[-1][1], lambda node: False, others)
-    return [step for step, _ in links + route(part, links[-1][1], lambda node: node is entry)]
 
 
 def _pushes_one_way(steps: Sequence[PlainStep]) -> bool:
@@ -212,6 +306,14 @@ def _pushes_one_way(steps: Sequence[PlainStep]) -> bool:
 
     follow(steps, ())
     return any(each != {None} for each in moves.values()) and all(len(each) == 1 for each in moves.values())
+
+
+def _example(scenario: Scenario, suspect: Suspect) -> Scenario:
+    project = suspect.project
+    scenario = replace(scenario, start=tuple(dict((*suspect.start, *scenario.start)).items()))
+    if any(rule.is_automation for rule in project.rules):
+        return replace(scenario, cast=tuple(rule.id for rule in project.rules))
+    return scenario if project.machines and not suspect.is_still else _started_late(scenario)
 
 
 def _started_late(scenario: Scenario) -> Scenario:
