@@ -92,7 +92,7 @@ def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
         try:
             part = replace(project, variables=variables)
-            network = Network(part, extra=extra, outside=outside | loose, still_machines=still)
+            network = Network(part, [_NO_TIME_PASSES] if extra else [], extra, outside | loose, still_machines=still)
             if loop := _search(network, budget, suspect):
                 return loop
         except WorkerError as error:
