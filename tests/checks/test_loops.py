@@ -51,6 +51,14 @@ def test_a_rule_and_a_machine_loop_if_no_time_has_to_pass(pool, label, expected)
     assert loops(pool, SWITCH_OFF, machine("m", "* -> a", f"a -> a: {label}lamp.on := true")) == expected
 
 
+def test_a_rule_that_keeps_raising_a_lost_event_loops(pool):
+    assert loops(pool, rule("call", "", "raise go"), machine("m", "* -> a", "a -> b: go")) == [("call", True)]
+
+
+def test_resetting_a_clock_that_is_at_zero_is_no_firing(pool):
+    assert loops(pool, *RIVALS, rule("reset", "lamp.on", "shared(x) := 0")) == []
+
+
 def test_a_rule_gets_no_turn_between_completion_events(pool):
     states = state("p"), state("f", "final", "p")
     chart = machine("m", "* -> p", "*p -> f", "p -> p: done.state.p / lamp.on := true", states=states)

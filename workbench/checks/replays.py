@@ -31,7 +31,8 @@ def replay_job(project: Project, finding: Finding) -> ShowInteraction | Illustra
         written = {var for rule in project.rules if rule.id in named for var in writes(rule)}
         named.update(rule.id for rule in project.rules if not (rule.is_automation or written.isdisjoint(writes(rule))))
     part = part_of(project, [rule for rule in project.rules if rule.id in named])
-    moves_machines = any(ref.kind == "transition" for move in finding.example.moves for ref in move.fired)
+    firings = (move for move in finding.example.moves if move.kind == "fire")
+    moves_machines = any(not move.fired or move.fired[0].kind != "rule" for move in firings)
     if not (finding.elements or moves_machines or reads_states(part)):
         part = replace(part, machines=())
     return Illustrate(part, finding.example, finding.kind == "loop")

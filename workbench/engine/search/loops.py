@@ -39,6 +39,7 @@ from workbench.model.expressions import (
     number,
     variables_in,
 )
+from workbench.model.footprints import targets_in
 from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
@@ -84,7 +85,11 @@ def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
         {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
     counters = {var for var in counters if var.scope != "state"}
-    extra = [Variable(PENDING), Variable(WAITED, "clock")] if known.of_type("clock") else []
+    clocks = known.of_type("clock")
+    extra = [Variable(PENDING), Variable(WAITED, "clock")] if clocks else []
+    # A clock that no test reads is forgotten, and then each reset by a rule would pass for a change.
+    reset = {var for rule in project.rules for var in targets_in(rule.then)}.intersection(clocks)
+    tests = [Compare("==", each, number(0)) for each in (*sorted(reset), *[WAITED] * bool(clocks))]
     if counters and still and _is_ranked(project, outside):
         return LoopAnswer()
     for loose in (set(), counters) if counters else (counters,):
@@ -92,7 +97,7 @@ def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
         try:
             part = replace(project, variables=variables)
-            network = Network(part, [_NO_TIME_PASSES] if extra else [], extra, outside | loose, still_machines=still)
+            network = Network(part, tests, extra, outside | loose, still_machines=still)
             if loop := _search(network, budget, suspect):
                 return loop
         except WorkerError as error:
