@@ -33,6 +33,7 @@ def spinning_machines(project: Project) -> list[Machine]:
     writes = (step for steps in blocks for step in flatten(steps) if isinstance(step, Write))
     clocks = {each.var for each in project.variables if each.type == "clock"}
     clocks -= {step.target for step in writes if step.value != number(0)}
+    clocks -= {each.target for each in project.effects}
     return [machine for machine in project.machines if _can_spin(machine, raised, clocks)]
 
 
