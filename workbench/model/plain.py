@@ -49,6 +49,7 @@ from workbench.model.steps import (
     Step,
     ToolCall,
     Write,
+    expressions_in,
 )
 
 
@@ -276,7 +277,7 @@ class Plain:
                 if has_effects and _stands(step, rest := (*steps[position + 1 :], *later)):
                     plain += self._unless_replaced(step, rest)
                 # A write that is replaced unread is left out, or the next one would look like a change.
-                elif not has_effects or step.target in variables_of(rest, targets=False):
+                elif not has_effects or _is_read(step.target, rest):
                     plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
                 rest = (*steps[position + 1 :], *later) if self.vocabulary.effects else ()
@@ -309,7 +310,7 @@ class Plain:
 
         Such a default never gets to the device.
         """
-        branches = tuple(takewhile(lambda step: write.target not in variables_of([step], targets=False), later))
+        branches = tuple(takewhile(lambda step: not _is_read(write.target, [step]), later))
         writes = self.vocabulary.influence.foreseen_writes(branches, (write,))
         replaced = any_of(test for target, test in writes if target == write.target and test != TRUE)
         steps = self._with_effects(write, ())
@@ -365,6 +366,10 @@ class Plain:
             kind = "number" if like.type == "clock" else like.type
             self.vocabulary.declarations[outcome] = replace(like, var=outcome, type=kind, input=False)
         return self.name(outcome)
+
+
+def _is_read(var: Var, steps: Sequence[Step]) -> bool:
+    return any(var in variables_in(each) for each in expressions_in(steps))
 
 
 def _stands(write: Write, later: Sequence[Step]) -> bool:

@@ -342,6 +342,12 @@ def test_an_effect_follows_the_same_unknown_value_as_the_write(pool):
     assert statuses(pool, *parts, flip, "never lamp.v and not env.lit", effects=effects) == ["holds"]
 
 
+def test_a_call_sees_a_write_with_an_effect_that_is_replaced_afterwards(pool):
+    rules = rule("a", "", "f.v := 1; call set(to = f.v); f.v := 2", "desk"), rule("b", "", "call set(to = f.v)", "desk")
+    effects = [effect("f.v := 7", "env.lit", "sets", "true")]
+    assert ("tool_call_conflict", "a", "b") in findings(pool, *rules, effects=effects)
+
+
 def test_unknown_values_take_the_type_of_their_own_target(pool):
     declared = variable("f.v", "integer", 0), variable("g.v", "boolean", "false")
     rules = rule("a", "s.a", "f.v := unknown('x'); g.v := unknown('x')"), rule("b", "f.v > 5", "h.v := 1")
