@@ -5,10 +5,13 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.engine.search.test_timed_oracle import decide
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, variable
+from workbench.language.parsing import parse_label, parse_triggers
+from workbench.model.machines import Transition
 from workbench.workers.searches import Strategy
 
 
@@ -84,3 +87,50 @@ def test_splitting_changes_no_answer(pool, seed):
     sketch = ring(random.Random(seed))
     whole = decide(pool, sketch, seconds=30, strategy=Strategy("never", splitting=False))
     assert decide(pool, sketch, seconds=30, strategy=Strategy("always")).status == whole.status
+
+
+def crowd():
+    """Rules that make a search wide, and the condition that all of them have fired."""
+    names = [f"z.v{at}" for at in range(10)]
+    parts = [each for name in names for each in (variable(name, "boolean", "false"), rule(name, "", f"{name} := true"))]
+    return [*parts, variable("lamp.on", "boolean", "false")], " and ".join(names)
+
+
+def test_a_neighbourhood_assumes_no_range_of_a_counter(pool):
+    parts, late = crowd()
+    rules = rule("count", late, "s.n := s.n + 1"), rule("warn", "s.n > 3", "lamp.on := true")
+    sketch = project(*parts, variable("s.n", "integer", 0, 0, 3), *rules, "never lamp.on")
+    assert decide(pool, sketch, seconds=30).status == "unverified"
+
+
+def test_a_neighbourhood_has_the_machines_that_start_before_it(pool):
+    parts, late = crowd()
+    first = machine("first", "* -> a: / s.v := true", f"a -> a: go [{late}] / s.v := false")
+    second = machine("second", "* -> a: / if s.v { lamp.on := true }", f"a -> b: [lamp.on and {late}]")
+    sketch = project(*parts, variable("s.v", "boolean", "false"), first, second, "never second is b")
+    assert decide(pool, sketch, seconds=30).status == "violated"
+
+
+def test_a_region_is_kept_for_a_trigger_that_follows_its_thing(pool):
+    (chart,) = regions(7, "never false").machines
+    late = " and ".join(f"m is c{at}" for at in range(7))
+    spin = parse_label(f"[{late}] / fan.speed := 2", Transition("spin", "c0", ("c0",)))
+    chart = replace(chart, transitions=(*chart.transitions, spin))
+    watch = rule("watch", "", "lamp.on := true", on=parse_triggers("fan.state updates"))
+    declared = [variable(each, "boolean", "false") for each in ("fan.state", "lamp.on")]
+    keep = rule("keep", "", "fan.state := false")
+    assert decide(pool, project(*declared, chart, watch, keep, "never lamp.on"), seconds=30).status == "violated"
+
+
+def test_a_write_that_nothing_reads_is_a_step_of_an_endless_run(pool):
+    rules = rule("flip", "s.a", "s.v := 1; s.b := true"), rule("flop", "s.a", "s.v := 2; s.b := true")
+    declared = variable("s.a", "boolean", "true"), variable("s.b", "boolean", "false")
+    end = rule("end", "s.b", "s.a := false")
+    assert decide(pool, project(*declared, *rules, end, "possibly always s.a"), seconds=30).status == "holds"
+
+
+def test_a_region_is_kept_if_it_can_stop_another_from_leaving(pool):
+    states = [state("all", "parallel"), *(state(f"r{each}", parent="all") for each in "abc")]
+    states += [state(each, parent=f"r{each[0]}") for each in ("a", "b", "c", "c2")]
+    lines = "* -> all", "*rc -> c", "a -> a: go", "b -> out: go", "c -> c2: go"
+    assert decide(pool, project(machine("m", *lines, states=states), "never m is c2"), seconds=30).status == "violated"

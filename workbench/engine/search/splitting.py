@@ -35,10 +35,15 @@ def reduced(project: Project, claim: Property) -> Project:
 
     Without the regions, and the writes of rules, that nothing in the slice reads.
     """
-    if claim.kind == "no_deadlock" or project.effects or any(map(follows_whole_things, project.rules)):
+    # For these, any step counts, whatever it changes.
+    if (
+        claim.kind in ("no_deadlock", "possibly_always")
+        or project.effects
+        or any(map(follows_whole_things, project.rules))
+    ):
         return project
     asked = property_expressions(claim)
-    if not (claim.is_query or claim.kind == "possibly_always"):  # Without fairness, any region can hold up the rest.
+    if not claim.is_query:  # Without fairness, any region can hold up the rest.
         project = without_idle_regions(project, asked)
     asked += [each for machine in project.machines for each in machine_expressions(machine)]
     read = {var for each in asked for var in variables_in(each)}.union(*map(reads, project.rules))

@@ -6,8 +6,15 @@ from msgspec.structs import replace
 
 from workbench.model.events import Event
 from workbench.model.expressions import FALSE, TRUE, Expr, InState, Var, walk
-from workbench.model.footprints import machine_expressions, machine_steps, rule_expressions, targets_in, triggers_of
-from workbench.model.machines import Hierarchy, Machine
+from workbench.model.footprints import (
+    follows_whole_things,
+    machine_expressions,
+    machine_steps,
+    rule_expressions,
+    targets_in,
+    triggers_of,
+)
+from workbench.model.machines import Hierarchy, Machine, Transition
 from workbench.model.project import Project
 from workbench.model.steps import Branch, Write, flatten
 
@@ -18,7 +25,7 @@ def without_idle_regions(project: Project, asked: Iterable[Expr], with_timed: bo
     What is left can do the same as before. `with_timed` also empties those that hold up time, so it can do more.
     """
     regions = [region for machine in project.machines for region in _regions(project, machine, with_timed)]
-    if not regions or project.effects:
+    if not regions or project.effects or any(map(follows_whole_things, project.rules)):
         return project
     asked = [*asked, project.initially, *(each for rule in project.rules for each in rule_expressions(rule))]
     while True:
@@ -53,8 +60,8 @@ def _regions(project: Project, machine: Machine, with_timed: bool) -> Iterator[_
         if not (hierarchy.is_parallel(state.parent) and hierarchy.children(state.id)):
             continue
         region = _Region(machine, hierarchy, state.id)
-        around = [arrow for each in (state.id, *hierarchy.ancestors(state.id)) for arrow in hierarchy.outgoing(each)]
-        # An event that the region takes would otherwise be free for a state around it, or be missed by a partner.
+        around = _leaving(state.id, hierarchy)
+        # An event that the region takes would otherwise be free for one of those, or be missed by a partner.
         rivals = {_first_word(each) for each in (*heard, *(event for arrow in around for event in arrow.events))}
         own = {_first_word(event) for arrow in region.machine.transitions for event in arrow.events}
         entering = (arrow.source for each in region.inside for arrow in hierarchy.incoming(each))
@@ -66,6 +73,19 @@ def _regions(project: Project, machine: Machine, with_timed: bool) -> Iterator[_
             and (with_timed or not _limits_delays(region.machine))
         ):
             yield region
+
+
+def _leaving(region: str, hierarchy: Hierarchy) -> Iterator[Transition]:
+    """The transitions that end the region from outside it: from a state around it, or from a region beside it."""
+    around = (region, *hierarchy.ancestors(region))
+    for state in around:
+        yield from hierarchy.outgoing(state)
+        for beside in hierarchy.children(state) if hierarchy.is_parallel(state) else ():
+            inside = {each.id for each in hierarchy.descendants(beside.id)}
+            for source in () if beside.id in around else (beside.id, *sorted(inside)):
+                yield from (
+                    each for each in hierarchy.outgoing(source) if not inside.issuperset((source, *each.targets))
+                )
 
 
 def _is_self_contained(part: Machine, run_to_completion: bool) -> bool:

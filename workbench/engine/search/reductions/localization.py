@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Value, Var, walk
 from workbench.model.footprints import machine_expressions, machine_steps, rule_expressions
-from workbench.model.machines import TOP, Machine
+from workbench.model.machines import HISTORIES, TOP, Machine
 from workbench.model.project import Project
 from workbench.model.rules import Rule, Variable, fits
-from workbench.model.steps import Branch, Write, flatten
+from workbench.model.steps import Branch, Write, expressions_in, flatten
 
 _MOST_ROUNDS = 3
 
@@ -32,7 +32,11 @@ class _Component:
         # Several inputs change one by one, which an invariant could forbid although it allows them all at once.
         bounds = [*(state.invariant for state in source.states), *(each.after or TRUE for each in source.transitions)]
         self.provides += [source.id, *events]
-        self.requires = [*events, *_keys(bounds)]
+        # No input changes between the first steps of one machine and those of the next.
+        initials = {state.id for state in source.states if state.kind in ("initial", *HISTORIES)}
+        first = [step for each in source.transitions if each.source in initials for step in each.steps]
+        first += [step for state in source.states for step in state.entry]
+        self.requires = [*events, *_keys(bounds), *_keys(expressions_in(first))]
 
 
 class Localization:
@@ -48,11 +52,13 @@ class Localization:
         self._components = [_Component(*each) for each in enumerate(sources)]
         self._providers: dict[Hashable, list[_Component]] = defaultdict(list)
         self._fixed: set[Hashable] = set()  # Variables for which no input can stand.
+        self._counters: set[Var] = set()  # They may leave their ranges.
         for component in self._components:
             for key in dict.fromkeys(component.provides):
                 self._providers[key].append(component)
-            writes = (step for step in component.steps if isinstance(step, Write))
-            self._fixed.update(step.target for step in writes if not self._stays_in_type(step))
+            for step in (step for step in component.steps if isinstance(step, Write)):
+                self._fixed.update([] if self._stays_in_type(step) else [step.target])
+                self._counters.update([step.target] if isinstance(step.value, Arithmetic) else [])
         self.applies = (
             not (project.effects or project.settings.priority_arbitrates or project.tools or project.initially != TRUE)
             and not project.beside_automations
@@ -83,7 +89,7 @@ class Localization:
     def _part(self, kept: dict[int, _Component], read: list[Hashable]) -> Project:
         sources = [kept[position].source for position in sorted(kept)]
         inputs = {
-            var: replace(self._declarations.get(var) or Variable(var), input=True)
+            var: self._as_input(var)
             for var in read
             if isinstance(var, Var) and any(each.position not in kept for each in self._providers.get(var, ()))
         }
@@ -94,9 +100,16 @@ class Localization:
             variables=tuple((self._declarations | inputs).values()),
         )
 
+    def _declaration(self, var: Var) -> Variable:
+        return self._declarations.get(var) or Variable(var)
+
+    def _as_input(self, var: Var) -> Variable:
+        declared = replace(self._declaration(var), input=True)
+        return replace(declared, low=None, high=None) if var in self._counters else declared
+
     def _stays_in_type(self, step: Write) -> bool:
-        """Whether an input of the target's declaration can take every value that the step may write."""
-        declared, value = self._declarations.get(step.target) or Variable(step.target), step.value
+        """Whether the input that stands for the target can take every value that the step may write."""
+        declared, value = self._declaration(step.target), step.value
         if declared.type == "clock" or step.target.scope in ("state", "hidden"):
             return False
         if isinstance(value, Value):
