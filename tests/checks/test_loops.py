@@ -4,7 +4,9 @@ import pytest
 
 from tests.sketch import call, found, machine, project, rule, state, variable, verified
 from workbench.ir.restless_machines import spinning_machines
-from workbench.language.parsing import parse_triggers
+from workbench.language.parsing import parse_triggers, parse_variable
+from workbench.model.expressions import FALSE
+from workbench.model.rules import Effect
 
 DECLARED = (
     variable("lamp.on", "boolean", "false"),
@@ -102,6 +104,21 @@ def test_a_loop_has_to_begin_in_the_whole_project(pool, writer, can_begin):
         "state": (rule("flicker", "m is b", "if lamp.on { lamp.on := false } else { lamp.on := true }"), chart),
     }
     assert loops(pool, *parts[writer]) == [("flicker", True)] * can_begin
+
+
+@pytest.mark.parametrize(("test", "status"), [("s.n > 20", "conflicts"), ("s.n < 0", "unverified")])
+@pytest.mark.parametrize("steps", ["s.m := s.m + 1", "s.m := 1 - s.m"])
+def test_a_loop_is_certain_only_at_a_count_that_a_run_gets_to(pool, test, status, steps):
+    counters = variable("s.n", "integer", 0), variable("s.m", "integer", 0)
+    rules = automation("count", "event go", "s.n := s.n + 1"), rule("spin", test, steps)
+    assert verified(pool, project(*counters, *rules), timeout=10).status == status
+
+
+def test_a_rule_can_undo_a_machine_through_an_effect(pool):
+    cut = rule("cut", "", "invoke mains.cut")
+    effects = [Effect(cut.then[0], parse_variable("lamp.on"), "sets", FALSE)]
+    sketch = project(*DECLARED, cut, machine("m", "* -> a", "a -> a: / lamp.on := true"), effects=effects)
+    assert found(verified(pool, sketch), "loop") == [("loop", "cut")]
 
 
 def test_a_loop_that_needs_an_unknown_to_begin_is_only_possible(pool):

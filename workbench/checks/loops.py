@@ -32,7 +32,6 @@ from workbench.model.footprints import (
     reads,
     rule_expressions,
     things_followed,
-    writes,
     writing_only,
 )
 from workbench.model.machines import DONE, Machine, Transition, event_matches
@@ -118,7 +117,8 @@ class Surroundings:
         if self._is_real(suspect, example):
             return []
         rules = [self._rules[rule.id] for rule in suspect.project.rules]
-        changing = {var for rule in suspect.project.rules for var in writes(rule)}
+        influence = Influence(suspect.project)
+        changing = {var for rule in suspect.project.rules for var in influence.of_rule(rule)}
         whole = self._whole(suspect.rules, suspect.machines, rules, changing)
         start = tuple(each for each in example.start if self._is_open(each[0]))
         return [[replace(whole, start=start), whole] if start else [whole]]

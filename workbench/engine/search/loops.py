@@ -4,10 +4,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from msgspec.structs import replace
 
+from workbench.engine.linear import pin
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import FullGraph, Link, Links, lead_in, route
@@ -21,10 +22,11 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.zones.domain import BoundsGrewError
-from workbench.ir.commands import Command
+from workbench.engine.zones.zone import Zone
+from workbench.ir.commands import Command, unsupported
 from workbench.ir.tasks import Task
 from workbench.language.plurals import first_few
-from workbench.language.printing import quote
+from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import (
     TRUE,
     UNSET,
@@ -40,7 +42,7 @@ from workbench.model.expressions import (
     variables_in,
 )
 from workbench.model.footprints import targets_in
-from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain
+from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.project import Project
 from workbench.model.report import Undecided
 from workbench.model.rules import Variable
@@ -50,6 +52,7 @@ from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import FindLoops, LoopAnswer, Suspect
 
 _MOST_STATES = 50_000
+_MOST_FOLLOWED = 10_000  # States, to get to a count at which a loop begins.
 _WALK_AFTER = 1_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
 _STOP_TIME = Command("observer", negation(IS_PENDING), [Write(PENDING, TRUE), Write(WAITED, number(0))])
@@ -80,12 +83,9 @@ def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
     outside = set(suspect.outside)
     if still:  # What has no initial value may be anything by the time that the rules start.
         outside |= {var for var in known.written if known.declaration(var).initial is None and var.scope != "state"}
-    writes = (step for step in flatten_plain(known.steps) if isinstance(step, Write))
-    counters = (
-        {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
-    )
-    counters = {var for var in counters if var.scope != "state"}
     clocks = known.of_type("clock")
+    writes = (step for step in flatten_plain(known.steps) if isinstance(step, Write) and step.target.scope != "state")
+    counters = {step.target for step in writes if isinstance(step.value, Arithmetic)}.difference(outside, clocks)
     extra = [Variable(PENDING), Variable(WAITED, "clock")] if clocks else []
     # A clock that no test reads is forgotten, and then each reset by a rule would pass for a change.
     reset = {var for rule in project.rules for var in targets_in(rule.then)}.intersection(clocks)
@@ -94,11 +94,13 @@ def _examine(suspect: Suspect, deadline: float) -> LoopAnswer:
         return LoopAnswer()
     for loose in (set(), counters) if counters else (counters,):
         budget = Budget(deadline - time.monotonic(), _MOST_STATES if loose == counters else _MOST_COUNTED)
-        variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
+        forgotten = () if suspect.is_whole else loose
+        variables = tuple(replace(each, initial=None) if each.var in forgotten else each for each in project.variables)
         try:
-            part = replace(project, variables=variables)
-            network = Network(part, tests, extra, outside | loose, still_machines=still)
-            if loop := _search(network, budget, suspect):
+            network = Network(
+                replace(project, variables=variables), tests, extra, outside | loose, still_machines=still
+            )
+            if loop := _search(network, budget, suspect, loose):
                 return loop
         except WorkerError as error:
             if error.reason != "unsupported":
@@ -144,7 +146,7 @@ def _starting_with(start: Bindings, project: Project) -> Project:
     return replace(project, variables=tuple(declared.values()))
 
 
-def _search(network: Network, budget: Budget, suspect: Suspect) -> LoopAnswer | None:
+def _search(network: Network, budget: Budget, suspect: Suspect, loose: set[Var]) -> LoopAnswer | None:
     # A push that its own rule undoes can keep changing a reading between two thresholds.
     undoing = (step for each in network.rules if not _pushes_one_way(each.steps) for step in flatten_plain(each.steps))
     semantics = Semantics(network, True, [step.target for step in undoing if isinstance(step, Drift)])
@@ -154,7 +156,7 @@ def _search(network: Network, budget: Budget, suspect: Suspect) -> LoopAnswer | 
     exact = is_timed
     while True:
         try:
-            return _first_loop(space, budget, exact, suspect)
+            return _first_loop(space, budget, exact, suspect, loose)
         except BoundsGrewError:
             budget.restart()
         except WorkerError:
@@ -163,7 +165,7 @@ def _search(network: Network, budget: Budget, suspect: Suspect) -> LoopAnswer | 
             exact = True
 
 
-def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect) -> LoopAnswer | None:
+def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect, loose: set[Var]) -> LoopAnswer | None:
     """With clocks, an observer may stop time at any moment, and only the cycles after that count."""
     network, roles = space.network, _Roles(space, suspect)
     flag = network.encoder.index(PENDING) if space.observers else None
@@ -171,9 +173,9 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect)
     def is_timeless(discrete: DiscreteState) -> bool:
         return flag is None or discrete.store[flag] == "yes"
 
-    graph = FullGraph(
-        space, budget, lambda each: exact and is_timeless(each), TRUE if flag is None else _NO_TIME_PASSES
-    )
+    keep = TRUE if flag is None else _NO_TIME_PASSES
+    graph = FullGraph(space, budget, lambda each: exact and is_timeless(each), keep)
+    counted = _CountedRuns(space, budget, keep, loose) if suspect.is_whole and loose else None
     doubt: WorkerError | None = None
     for explored in _explored(space, graph, budget):
         space.domain.confirm()
@@ -189,9 +191,12 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect)
             # The writes that a whole suspect is without may need a round to settle.
             rounds = steps * (2 if suspect.is_whole and network.automations else 1)
             try:
-                scenario = Witness(
-                    space, lead_in(entry) + rounds, graph.lasting(entry, steps), entry.depth + 1
-                ).scenario
+                lasting = graph.lasting(entry, steps)
+                witness = Witness(space, lead_in(entry) + rounds, lasting, entry.depth + 1)
+                scenario = witness.scenario
+                if counted:
+                    start = counted.way_to(entry, lasting)
+                    scenario = replace(start, moves=start.moves + scenario.moves[witness.cycle_start :])
                 run = ConcreteRun(space.table.semantics, scenario)
             except WorkerError as error:
                 doubt = error
@@ -201,6 +206,55 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, suspect: Suspect)
     if doubt:
         raise doubt
     return None
+
+
+class _CountedRuns:
+    """The runs of a zone graph in which the `loose` counters change only as the project writes them."""
+
+    def __init__(self, space: ZoneGraph, budget: Budget, keep: Expr, loose: set[Var]) -> None:
+        self._space = space
+        self._loose = loose
+        counting = Budget(budget.seconds_left / 2, _MOST_FOLLOWED)
+        self._graph = FullGraph(space, counting, lambda each: False, keep, self._successors)
+        self._stages = self._graph.stages()
+
+    def way_to(self, entry: ZoneNode, lasting: Zone) -> Scenario:
+        """A run into the lasting part of a cycle's entry. Raises WorkerError if none is found."""
+        for _ in chain([None], self._stages):
+            for node in self._graph.links:
+                if goal := self._inside(node, entry, lasting):
+                    return Witness(self._space, lead_in(node), goal).scenario
+        names = first_few(sorted(map(show_variable, self._loose)), 4)
+        raise unsupported(f"They can for some values of {names}, but no run was seen to get there.")
+
+    def _successors(self, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
+        space = self._space
+        for edge in space.edges(discrete):
+            if not self._loosens(edge.outcome):
+                yield from space.through(discrete, zone, edge.outcome)
+
+    def _loosens(self, outcome: Outcome) -> bool:
+        network, command = self._space.network, outcome.command
+        if network.automations and (stimulus := network.automations.stimulus_of.get(command)):
+            return stimulus.variable in self._loose
+        return command.kind == "input" and not self._loose.isdisjoint(variables_of(command.steps))
+
+    def _inside(self, node: ZoneNode, entry: ZoneNode, lasting: Zone) -> Zone | None:
+        """The points of the node that the entry stands for. The entry may have amounts where the node has numbers."""
+        space, pins = self._space, {}
+        for slot, (ours, theirs) in enumerate(zip(node.discrete.store, entry.discrete.store, strict=True)):
+            if ours != theirs:
+                if not (ours and theirs and "x(" in theirs and "x(" not in ours):
+                    return None
+                if not (value := space.network.encoder.read(ours)).is_number:
+                    return None
+                pins[space.table.dimensions[slot]] = value.data
+        goal = lasting.shared_with(entry.zone)
+        if not (goal := goal and goal.within(space.domain.limits([pin(*each) for each in pins.items()]))):
+            return None
+        if pins:
+            goal.free(space.domain.axes(pins))
+        return goal.shared_with(node.zone)
 
 
 class _Roles:
