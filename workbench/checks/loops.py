@@ -91,7 +91,7 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     return list(families.values())
 
 
-class Surroundings:
+class LoopTrials:
     """Puts the loops that were found in a part back among all that can influence them."""
 
     def __init__(self, project: Project) -> None:
@@ -107,7 +107,7 @@ class Surroundings:
             or any(each.type == "clock" for each in project.variables)
         )
 
-    def trials(self, suspect: Suspect, example: Scenario) -> list[list[Suspect]]:
+    def of(self, suspect: Suspect, example: Scenario) -> list[list[Suspect]]:
         """The searches that have to bear the loop out, or none if its example is a run of the whole project.
 
         Each list is for one finding, and is searched up to its first loop.

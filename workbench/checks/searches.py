@@ -43,7 +43,7 @@ from workbench.workers.searches import (
 from workbench.workers.threads import in_thread
 
 if TYPE_CHECKING:
-    from workbench.checks.loops import Surroundings
+    from workbench.checks.loops import LoopTrials
 
 _FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
 _ALONE_S = 0.2  # Starting another worker takes about as long.
@@ -197,7 +197,7 @@ class Searches:
     async def _confirm(self, suspect: Suspect, loop: LoopAnswer, reserve: float) -> None:
         """Reports a loop only as it happens in the whole project."""
         assert loop.example is not None
-        trials = await in_thread(self._surroundings.trials, suspect, loop.example)
+        trials = await in_thread(self._loop_trials.of, suspect, loop.example)
         if not trials:
             self._note_loop(loop, suspect.project)
         for position, wholes in enumerate(trials):
@@ -214,10 +214,10 @@ class Searches:
                 self._undecided += [answer.doubt] if answer.doubt else []
 
     @cached_property
-    def _surroundings(self) -> "Surroundings":
-        from workbench.checks.loops import Surroundings
+    def _loop_trials(self) -> "LoopTrials":
+        from workbench.checks.loops import LoopTrials
 
-        return Surroundings(self._suspected)
+        return LoopTrials(self._suspected)
 
     def _note_loop(self, loop: LoopAnswer, part: Project) -> None:
         from workbench.checks.loops import loop_finding
