@@ -221,3 +221,8 @@ def test_a_machine_that_the_property_does_not_read_still_bounds_the_parameters(p
     parts = variable("p", "parameter"), machine("m", "* -> a", "a -> b"), bounding, "reachable m is b"
     (result,) = verified(pool, project(*parts, initially="p >= 0")).properties
     assert result.region.text == "p >= 2"
+
+
+def test_the_steps_of_an_unrelated_rule_can_keep_a_run_in_a_state(pool):
+    noting = rule("note", "", "log.seen := true", on=parse_triggers("event ping"))
+    assert statuses(pool, machine("m", "* -> a", "a -> b"), noting, "possibly always m is a") == [HOLDS]

@@ -114,14 +114,13 @@ class Slicer:
             wanted.append(_TIME)
         if claim.is_query or claim.kind == "possibly_always":
             wanted += [("machine", machine.id) for machine in self._project.machines]
+        if claim.kind == "possibly_always":  # The steps of any rule can keep a run going.
+            wanted += [("rule", rule.id) for rule in self._project.rules]
         if claim.kind == "no_deadlock":
             if not (machines := self._project.machines):
                 return part_of(self._project, self._project.rules)
             return self._closure([*beside, *(("machine", machine.id) for machine in machines)], None)
         return self._closure(wanted, claim)
-
-    def for_machines(self, machines: Iterable[Machine]) -> Project:
-        return self._closure([("machine", machine.id) for machine in machines], None)
 
     def _keys(self, provided: Iterable[Hashable], steps: Iterable[Step]) -> set[Hashable]:
         keys = set(provided)
