@@ -1,6 +1,6 @@
 """The machines whose text allows them never to come to rest in an instant."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workbench.model.event_sources import EventSources
 from workbench.model.expressions import MIRRORED, TRUE, Compare, Expr, Value, Var, conjuncts, number
@@ -35,6 +35,17 @@ def spinning_machines(project: Project) -> list[Machine]:
     clocks -= {step.target for step in writes if step.value != number(0)}
     clocks -= {each.target for each in project.effects}
     return [machine for machine in project.machines if _can_spin(machine, raised, clocks)]
+
+
+def immediate_followers(machine: Machine) -> Callable[[Transition], list[Transition]]:
+    """The function that gives the transitions which may have to follow one at once, with no event raised."""
+    hierarchy = Hierarchy(machine)
+
+    def followers(arrow: Transition) -> list[Transition]:
+        leaving = (each for state in _active_after(arrow, hierarchy) for each in hierarchy.outgoing(state))
+        return [each for each in leaving if each != arrow and _is_immediate(each, hierarchy, machine, set())]
+
+    return followers
 
 
 def _can_spin(machine: Machine, raised: set[str], clocks: set[Var]) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sketch import found, machine, project, rule, variable, verified
+from tests.sketch import found, machine, project, rule, state, variable, verified
 from workbench.language.parsing import parse_triggers
 
 GO = parse_triggers("event go")
@@ -23,6 +23,7 @@ def races(pool, adder):
         ("if s.n > 1 { s.k := 5 } else { s.k := 7 }; s.n := s.n + s.k", True),
         ("s.n := s.n + if(s.n > 1, 5, 7)", True),
         ("if s.n > 1 { s.n := s.n + 5 } else { s.n := s.n - 5 }", True),
+        ("s.n := s.n + 5; if s.n > 6 { s.n := s.n + 100 }", True),
         ("if s.n < 9 { s.n := s.n + 5 }", False),
         ("s.n := s.n + if(o.x, 5, 7)", False),
         ("s.k := s.n; s.k := 2; s.n := s.n + s.k", False),
@@ -36,3 +37,46 @@ def test_an_amount_may_depend_on_the_variable(pool, by_machine, steps, expected)
 def test_an_amount_from_before_a_wait_is_fixed(pool):
     steps = "s.k := s.n; wait for { event go }; s.n := s.n + s.k"
     assert not races(pool, rule("adder", "", steps, on=parse_triggers("event begin")))
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("if s.n > 1 { s.n := s.n + 5; stop }; s.n := s.n + 100", True),
+        ("s.k := s.n; while s.k > 0 { s.n := s.n + 1; s.k := s.k - 1 }", True),
+        ("s.k := 0; while s.k < 4 { s.n := s.n + s.k; s.k := s.k + 1 }", False),
+        ("s.n := s.n + 1; wait 5min; if s.n > 0 { s.n := s.n - 1 }", False),
+        ("while s.n < 9 { s.n := s.n + 1; wait 5min }", False),
+    ],
+)
+def test_the_variable_may_decide_how_a_run_goes_on(pool, steps, expected):
+    assert races(pool, rule("adder", "", steps, on=GO)) == expected
+
+
+def test_a_copy_may_take_several_rounds_to_become_the_amount(pool):
+    rounds = "s.n := s.n + s.c; s.c := s.b; s.b := s.a; s.a := s.n; s.k := s.k + 1"
+    steps = f"s.a := 0; s.b := 0; s.c := 0; s.k := 0; while s.k < 4 {{ {rounds} }}"
+    assert races(pool, rule("adder", "", steps, on=GO))
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["a -> h: go / s.k := s.n", "h -> a: / s.n := s.n + s.k"], True),
+        (["a -> h: go", "h -> a: [s.n > 1] / s.n := s.n + 5", "h -> a: [s.n <= 1] / s.n := s.n + 7"], True),
+        (["a -> h: go", "h -> a: [o.x] / s.n := s.n + 5", "h -> a: [not o.x] / s.n := s.n + 7"], False),
+        (["a -> h: go [s.n < 9] / s.n := s.n + 5", "a -> h: back [s.n > 0] / s.n := s.n - 1", "h -> a"], False),
+    ],
+)
+def test_the_variable_may_decide_which_transitions_add(pool, lines, expected):
+    assert races(pool, machine("m", "* -> a", *lines, states=[state("h", "choice")])) == expected
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+@pytest.mark.parametrize(("test", "expected"), [("s.n > 1", True), ("s.n > 3", False), ("o.x", False)])
+def test_one_level_triggered_addition_may_change_the_branch_of_another(pool, names, test, expected):
+    steps = "s.n := s.n + 1", f"if {test} {{ s.n := s.n + 5 }} else {{ s.n := s.n + 100 }}"
+    rules = sorted((rule(name, "s.n < 3", each) for name, each in zip(names, steps, strict=True)), key=lambda it: it.id)
+    report = verified(pool, project(variable("s.n", "integer", 1), *rules))
+    assert not report.unverified
+    assert bool(found(report, "state_conflict")) == expected
