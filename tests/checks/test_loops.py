@@ -143,3 +143,12 @@ def test_a_loop_is_not_found_at_a_time_that_never_comes(pool):
 )
 def test_a_cycle_that_resets_a_clock_and_waits_for_it_takes_time(lines, spins):
     assert bool(spinning_machines(project(*DECLARED, machine("m", "* -> a", *lines)))) == spins
+
+
+@pytest.mark.parametrize("trigger", ["lamp.on changes", "event lit"])
+@pytest.mark.parametrize(
+    ("steps", "spins"), [("while true {{ {} }}", True), ("while true {{ {}; wait 1s }}", False), ("{}", False)]
+)
+def test_a_spinning_machine_can_keep_ending_the_wait_of_a_run(pool, trigger, steps, spins):
+    follow = automation("follow", "event go", steps.format(f"wait for {{ {trigger} }}; mode.wild := lamp.on"))
+    assert loops(pool, follow, *RIVALS) == [("follow", True)] * spins

@@ -20,7 +20,7 @@ from workbench.ir.restless_machines import spinning_machines
 from workbench.ir.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote, shortened
 from workbench.model.event_sources import declare_event
-from workbench.model.events import Event, expressions_of
+from workbench.model.events import Event, Trigger, expressions_of
 from workbench.model.expressions import FALSE, InState, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.footprints import (
@@ -39,7 +39,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Raise, Step, Write, flatten
+from workbench.model.steps import Await, Raise, Step, While, Write, flatten
 from workbench.model.traces import Scenario
 from workbench.workers.searches import LoopAnswer, Suspect
 
@@ -242,21 +242,28 @@ def _following(machines: Sequence[Machine], influence: Influence) -> Callable[[R
     things = {var.owner for var in written}
 
     def is_followed(rule: Rule) -> bool:
+        triggers = _recurring_triggers(rule)
         nodes = [
-            node for each in (expressions_of(rule.on) if rule.on else rule_expressions(rule)) for node in walk(each)
+            node for each in (expressions_of(triggers) if rule.on else rule_expressions(rule)) for node in walk(each)
         ]
-        events = (each.name for each in rule.on if isinstance(each, Event))
+        events = (each.name for each in triggers if isinstance(each, Event))
         return bool(machines) and (
             any(
                 node.machine in names if isinstance(node, InState) else isinstance(node, Var) and node in written
                 for node in nodes
             )
             or any(each in raised or each.startswith(DONE) for each in events)
-            or any(not things.isdisjoint(things_followed(each)) for each in rule.on)
+            or any(not things.isdisjoint(things_followed(each)) for each in triggers)
             or not (rule.on or written.isdisjoint(influence.of_rule(rule)))
         )
 
     return is_followed
+
+
+def _recurring_triggers(rule: Rule) -> tuple[Trigger, ...]:
+    """Those that start it, and those that it waits for in a `while`."""
+    repeated = flatten(each for each in flatten(rule.then) if isinstance(each, While))
+    return *rule.on, *(trigger for each in repeated if isinstance(each, Await) for trigger in each.on)
 
 
 def _writers_of(variables: set[Var], project: Project, influence: Influence) -> list[Rule]:

@@ -325,11 +325,12 @@ class _Roles:
         return [step for step, _ in links + route(part, links[-1][1], lambda node: node is entry)]
 
     def _fires(self, step: SymbolicStep, source: ZoneNode) -> bool:
-        """Whether one of the suspect's rules fires. An automation whose condition fails does not."""
+        """Whether one of the suspect's rules fires or goes on. An automation whose condition fails does not."""
         command = step.outcome.command
         if task := self._tasks.get(command):
-            is_started = task.kind == "start" and task.rule in self._rules
-            return is_started and bool(self._space.test(self._conditions[task.rule], source.discrete))
+            if task.rule not in self._rules:
+                return False
+            return task.kind != "start" or bool(self._space.test(self._conditions[task.rule], source.discrete))
         return command.kind == "rule" and command.fired[0].id in self._rules
 
     def _moves_a_machine(self, command: Command) -> bool:
