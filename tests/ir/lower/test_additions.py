@@ -80,3 +80,40 @@ def test_one_level_triggered_addition_may_change_the_branch_of_another(pool, nam
     report = verified(pool, project(variable("s.n", "integer", 1), *rules))
     assert not report.unverified
     assert bool(found(report, "state_conflict")) == expected
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        ([("event go", "s.n := s.n + 1"), ("event go", "s.k := s.n")], True),
+        ([("event go", "s.n := s.n + 1"), ("s.n changes", "s.j := s.n"), ("s.j changes", "s.k := s.j")], True),
+        ([("event go", "s.k := s.k + 1; s.n := s.n + 1")], True),
+        ([("", "s.k := s.k + 1; s.n := s.n + 1")], True),
+        ([("event go", "s.n := s.n + 1"), ("at 03:00", "s.k := s.n")], False),
+        ([("event go", "s.n := s.n + 1"), ("event go", "s.k := 3")], False),
+    ],
+)
+def test_another_rule_may_change_the_amount(pool, others, expected):
+    rules = [
+        rule(f"r{at}", "" if on else "s.k < 2", steps, on=parse_triggers(on)) for at, (on, steps) in enumerate(others)
+    ]
+    declared = (variable(f"s.{name}", "integer", 1) for name in "njk")
+    report = verified(pool, project(*declared, rule("adder", "", "s.n := s.n + s.k", on=GO), *rules))
+    assert any({*each[1:]} == {"adder", "r0"} for each in found(report, "state_conflict")) == expected
+
+
+def test_a_copy_counts_past_a_wait_that_can_end_in_the_same_instant(pool):
+    steps = "s.k := s.n; raise asked; wait for { event answered }; s.n := s.n + s.k"
+    rules = (
+        rule("adder", "", steps, on=GO),
+        rule("other", "", "s.n := s.n + 1", on=GO),
+        rule("echo", "", "raise answered", on=parse_triggers("event asked")),
+    )
+    report = verified(pool, project(variable("s.n", "integer", 1), variable("s.k", "integer", 1), *rules))
+    assert found(report, "state_conflict")
+
+
+def test_a_level_triggered_rule_may_change_the_amount_of_another(pool):
+    rules = rule("a", "s.n < 3", "s.n := s.n + s.k"), rule("b", "s.n < 3", "s.k := s.k + 1; s.n := s.n + 1")
+    report = verified(pool, project(variable("s.n", "integer", 1), variable("s.k", "integer", 1), *rules))
+    assert found(report, "state_conflict")

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations, product
 
+from msgspec.structs import replace
+
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.system import System
@@ -98,6 +100,8 @@ class RaceMonitor(Monitor):
         manner, value = self._cells[observation.target, observation.party]
         if isinstance(observation, Pushed):
             return [Write(manner, constant(_manner_of(observation))), *self._noted(observation)]
+        if observation.manner not in self._manners[observation.target, observation.party]:
+            observation = replace(observation, manner="sets")  # A replay may lack the rule that decides its amount.
         noted: PlainStep = Write(manner, constant(observation.manner))
         if spare := self._spares.get((observation.target, observation.party)):
             kept = branch(Compare("differs", value, observation.value), [Write(spare, value)])

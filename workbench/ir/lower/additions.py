@@ -1,16 +1,20 @@
 """Tells the additions that commute from those whose amount depends on the variable that they add to."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, cached_property, reduce
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.restless_machines import immediate_followers
+from workbench.model.event_sources import EventSources
+from workbench.model.events import Event, Trigger, trigger_variables
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Var, all_of, first_cases, variables_in
 from workbench.model.footprints import machine_steps
 from workbench.model.machines import Hierarchy, Machine, Transition
 from workbench.model.plain import PlainStep
-from workbench.model.steps import Branch, Step, Stop, While, Write, blocks_of, flatten, is_pause
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.steps import Await, Branch, Delay, Step, Stop, While, Write, blocks_of, flatten, is_pause
 
 _Addend: TypeAlias = tuple[str, Expr]
 _WAY = Var("hidden", "", "the way taken")  # Through it, the guard of one transition bears on the next.
@@ -24,14 +28,87 @@ def addend(write: Write) -> _Addend | None:
     return None
 
 
-def self_dependent(steps: Sequence[PlainStep]) -> set[Var]:
+class OrderedAdditions:
+    """For each rule and machine of a project, the variables to which its additions do not commute with others."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._rules = {Ref("rule", each.id): each for each in project.rules}
+        self._machines = {Ref("machine", each.id): each for each in project.machines}
+        self.of = cache(self._of)
+
+    def _of(self, party: Ref) -> set[Var]:
+        if machine := self._machines.get(party):
+            own = _self_dependent_in(machine)
+        else:
+            own = self_dependent(self._rules[party].then, self._may_end_at_once) if party in self._rules else set()
+        additions = ((each.target, addend(each)) for each in self._writes_of(party))
+        amounts = ((var, variables_in(added[1])) for var, added in additions if added)
+        return own.union(var for var, read in amounts if read and self._is_changed_by_others(party, var, read))
+
+    def _is_changed_by_others(self, party: Ref, target: Var, amount: list[Var]) -> bool:
+        """Whether the amount can come, in the same instant, from the target or from another party that writes that."""
+        sources = [(var, False) for var in amount]  # Each with whether another party hands it on.
+        for var, is_handed_on in sources:
+            if var == target and is_handed_on:
+                return True
+            for other, write in self._writes_to.get(var, ()) if var != target else ():
+                if other == party or self._may_meet(party, other):
+                    if other != party and any(each == other for each, _ in self._writes_to[target]):
+                        return True
+                    read = ((each, is_handed_on or other != party) for each in variables_in(write.value))
+                    sources += [each for each in read if each not in sources]
+        return False
+
+    def _may_meet(self, one: Ref, other: Ref) -> bool:
+        """Whether they may run in one instant. Two that only different outside events start, and never wait, cannot."""
+        rules = [self._rules[each] for each in (one, other) if each in self._rules]
+        if len(rules) < 2 or any(not each.on or any(map(is_pause, flatten(each.then))) for each in rules):
+            return True
+        ours, theirs = ({subject for trigger in each.on for subject in _subjects(trigger)} for each in rules)
+        return not (ours.isdisjoint(theirs) and self._from_within.isdisjoint(ours | theirs))
+
+    def _may_end_at_once(self, pause: Await | Delay) -> bool:
+        triggers = pause.on if isinstance(pause, Await) else ()
+        return any(not self._from_within.isdisjoint(_subjects(each)) for each in triggers)
+
+    def _writes_of(self, party: Ref) -> list[Write]:
+        rule, machine = self._rules.get(party), self._machines.get(party)
+        steps = rule.then if rule else machine_steps(machine) if machine else ()
+        return [each for each in flatten(steps) if isinstance(each, Write)]
+
+    @cached_property
+    def _writes_to(self) -> dict[Var, list[tuple[Ref, Write]]]:
+        found: dict[Var, list[tuple[Ref, Write]]] = defaultdict(list)
+        for party in (*self._rules, *self._machines):
+            for write in self._writes_of(party):
+                found[write.target].append((party, write))
+        return found
+
+    @cached_property
+    def _from_within(self) -> set[str]:
+        """The events that rules and machines raise, and the owners of the variables that they change."""
+        changed = (*self._writes_to, *(each.target for each in self._project.effects))
+        return EventSources(self._project).raised.union(var.owner for var in changed)
+
+
+def _subjects(trigger: Trigger) -> list[str]:
+    """Its event, or the owners of the variables that it watches. Those of the calendar have none."""
+    if isinstance(trigger, Event):
+        return [trigger.name]
+    return [var.owner for var in trigger_variables([trigger])] or [""]
+
+
+def self_dependent(
+    steps: Sequence[PlainStep], may_end_at_once: Callable[[Await | Delay], bool] = lambda pause: False
+) -> set[Var]:
     """The variables whose own value decides how much the steps add to them, through a copy or a branch."""
     writes = (each for each in flatten(steps) if isinstance(each, Write))  # type: ignore[arg-type]
     counted = {each.target for each in writes if each.target != each.value and each.target in variables_in(each.value)}
-    return {var for var in counted if _Dependence(var).decides_amount(steps)}
+    return {var for var in counted if _Dependence(var, may_end_at_once).decides_amount(steps)}
 
 
-def self_dependent_in(machine: Machine) -> set[Var]:
+def _self_dependent_in(machine: Machine) -> set[Var]:
     """The same for a machine, in which the guards of one trigger choose, and one transition can force the next."""
     if not any(isinstance(each, Write) and addend(each) for each in flatten(machine_steps(machine))):
         return set()
@@ -72,8 +149,9 @@ class _Facts(NamedTuple):
 class _Dependence:
     """Follows one variable's value through the steps of an instant."""
 
-    def __init__(self, var: Var) -> None:
+    def __init__(self, var: Var, may_end_at_once: Callable[[Await | Delay], bool]) -> None:
         self._var = var
+        self._may_end_at_once = may_end_at_once
         self._start = _Facts(frozenset([var]))
         self._is_copied_in = False
         self._chosen: set[_Addend] = set()  # What is added in an instant that has an addition under a test.
@@ -89,7 +167,7 @@ class _Dependence:
             if isinstance(step, Write):
                 facts = self._written(step, facts)
             elif is_pause(step):  # type: ignore[arg-type]
-                facts = self._start
+                facts = _Facts(facts.derived) if self._may_end_at_once(step) else self._start
             elif isinstance(step, While):
                 facts = self._repeated(step, facts)
             elif blocks_of(step):  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from workbench.ir.commands import Command
 from workbench.ir.constant_folding import guarded, substituted
-from workbench.ir.lower.additions import addend, self_dependent, self_dependent_in
+from workbench.ir.lower.additions import OrderedAdditions, addend, self_dependent
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow
 from workbench.ir.lower.listeners import Listening
 from workbench.ir.lower.rules import Lowering, outranked
@@ -51,8 +51,7 @@ class Automations:
         self._plain = Plain(vocabulary, "")
         self._lowering = lowering
         self._blocks: dict[int, Sequence[PlainStep]] = {}
-        self._self_dependent = {name: self_dependent(each.rule.then) for name, each in self.each.items()}
-        self._in_machines = {Ref("machine", each.id): self_dependent_in(each) for each in project.machines}
+        self._ordered = OrderedAdditions(project)
         self.ranks = self._contested_by_priority() if project.settings.priority_arbitrates else {}
         lowering.wake = self._wake
 
@@ -96,12 +95,13 @@ class Automations:
             return [step for part in command.parts for step in self._attributed(part)]
         first = command.fired[0] if command.fired else None
         party = first and (Ref("machine", first.owner) if first.kind == "transition" else first)
-        ordered = self_dependent(command.steps).union(self._in_machines.get(party, ()) if party else ())
+        ordered = self_dependent(command.steps).union(self._ordered.of(party) if party else ())
         return self._observed(command.steps, party, atomic=True, ordered=ordered)
 
     def _block(self, rule: Rule, block: BasicBlock) -> list[PlainStep]:
         party = None if rule.passive else Ref("rule", rule.origin or rule.id)
-        steps = self._observed(block.steps, party, block.at_once, rule, block.toggled, self._self_dependent[rule.id])
+        ordered = self._ordered.of(Ref("rule", rule.id))
+        steps = self._observed(block.steps, party, block.at_once, rule, block.toggled, ordered)
         steps = _only_told(steps, block.interim) if block.interim else steps
         return self.watchers.at_once(steps) if block.at_once else steps
 
