@@ -28,7 +28,7 @@ SECRETS = {
     "payload": "zqopen",
     "word": "zqword",
 }
-TRACES = ("471108", "938", "hookword", "Zebrastreet", "zq", "550022", "52.3731")
+TRACES = ("471108", "hookword", "Zebrastreet", "zq", "550022", "52.3731")
 SECRETIVE = """
 - id: keypad
   variables: {who: !secret table, north: !secret north}
@@ -119,6 +119,7 @@ def status(project, pool):
 def test_no_secret_gets_into_the_project(store, project):
     text = project_file.write(project) + repr(store.snapshot.files)
     assert [each for each in TRACES if re.search(rf"(?<![0-9a-f]){each}(?![0-9a-f]{{3}})", text)] == []
+    assert not re.findall(r".{0,30}\b938\b", text)  # So few digits also turn up inside the home's random ids.
     assert not any(rule.gaps for rule in project.rules)
     assert "The door is open" in text
     assert store.read().project == project
