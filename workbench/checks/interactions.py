@@ -14,7 +14,7 @@ from workbench.model.events import CALENDAR, At
 from workbench.model.expressions import AUTHORS_SCOPES, FALSE, Unknown, Value, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.folding import with_rest_folded
-from workbench.model.footprints import Influence, machine_steps, reads, rule_expressions, triggers_of
+from workbench.model.footprints import Influence, every_step, reads, rule_expressions, triggers_of
 from workbench.model.misfits import Misfits
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -208,8 +208,7 @@ def _may_leave_a_declaration(project: Project) -> bool:
         {each.var: each for each in project.variables if each.var.scope in AUTHORS_SCOPES},
         Misfits(project),
     )
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    writes = (step for steps in blocks for step in flatten(steps) if isinstance(step, Write))
+    writes = (step for step in every_step(project) if isinstance(step, Write))
     return any(
         target.low is not None or target.high is not None or misfits.test(target, write.value) != FALSE
         for write in writes

@@ -10,11 +10,11 @@ from workbench.ir.lower.unknown_tracking import at_best, for_certain, unknowns_i
 from workbench.ir.restless_machines import restless_machines
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, TRUE, Arithmetic, Unknown, walk
-from workbench.model.footprints import machine_steps, time_bounds
+from workbench.model.footprints import every_step, time_bounds
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Reason, Undecided
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Write
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Decide, Decision, ProveByInduction
@@ -100,10 +100,7 @@ def may_count(job: Decide) -> bool:
         return False
     if any(each.type == "parameter" and each.initial is None for each in project.variables) or project.circumstances:
         return False
-    steps = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    return any(
-        isinstance(step, Write) and isinstance(step.value, Arithmetic) for each in steps for step in flatten(each)
-    )
+    return any(isinstance(step, Write) and isinstance(step.value, Arithmetic) for step in every_step(project))
 
 
 def _overflows(decision: Decision) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from workbench.model.event_sources import EventSources
 from workbench.model.expressions import MIRRORED, TRUE, Compare, Expr, Value, Var, conjuncts, number
-from workbench.model.footprints import machine_steps
+from workbench.model.footprints import every_step
 from workbench.model.graphs import cycles_among
 from workbench.model.machines import DONE, EVERY_EVENT, HISTORIES, TOP, Hierarchy, Machine, Transition, event_matches
 from workbench.model.project import Project
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Write
 
 _PASSED_THROUGH = ("choice", "fork", "join")
 
@@ -29,8 +29,7 @@ def restless_machines(project: Project) -> list[Machine]:
 def spinning_machines(project: Project) -> list[Machine]:
     """Those with a cycle of transitions that needs nothing from outside, and in which no time has to pass."""
     raised = EventSources(project).raised
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    writes = (step for steps in blocks for step in flatten(steps) if isinstance(step, Write))
+    writes = (step for step in every_step(project) if isinstance(step, Write))
     clocks = {each.var for each in project.variables if each.type == "clock"}
     clocks -= {step.target for step in writes if step.value != number(0)}
     clocks -= {each.target for each in project.effects}

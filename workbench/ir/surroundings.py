@@ -12,8 +12,8 @@ from workbench.model.events import CALENDAR
 from workbench.model.expressions import Expr, Var, variables_in
 from workbench.model.footprints import (
     assigned_variables,
+    every_step,
     machine_expressions,
-    machine_steps,
     property_expressions,
     rule_expressions,
 )
@@ -21,17 +21,16 @@ from workbench.model.machines import DONE, EVERY_EVENT, Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Variable
-from workbench.model.steps import Raise, Write, expressions_in, flatten
+from workbench.model.steps import Raise, Write, expressions_in
 
 
 def in_surroundings(part: Project, claim: Property) -> Project:
     """The slice of a project with automations, made to answer the property as the whole does."""
     if part.beside_automations or any(rule.is_automation for rule in part.rules):
         return part
-    blocks = (*(rule.then for rule in part.rules), *map(machine_steps, part.machines))
     declared = {each.var: each for each in part.variables}
     written = set(assigned_variables(part))
-    raises = any(isinstance(step, Raise) for steps in blocks for step in flatten(steps))
+    raises = any(isinstance(step, Raise) for step in every_step(part))
 
     def inputs_in(expressions: Iterable[Expr]) -> list[Variable]:
         read = (declared.get(var) or Variable(var) for var in _read_in(expressions))

@@ -4,10 +4,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from workbench.model.footprints import machine_steps
+from workbench.model.footprints import every_step
 from workbench.model.machines import DONE, EVERY_EVENT, EventDeclaration, EventSource, event_name, is_private
 from workbench.model.project import Project
-from workbench.model.steps import Raise, flatten
+from workbench.model.steps import Raise
 
 
 class EventSources:
@@ -17,9 +17,7 @@ class EventSources:
 
     @cached_property
     def raised(self) -> set[str]:
-        project = self._project
-        blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-        return {step.event for steps in blocks for step in flatten(steps) if isinstance(step, Raise)}
+        return {step.event for step in every_step(self._project) if isinstance(step, Raise)}
 
     @cached_property
     def awaited(self) -> dict[str, bool]:

@@ -85,6 +85,12 @@ def machine_steps(machine: Machine) -> list[Step]:
     return steps
 
 
+def every_step(project: Project) -> Iterator[Step]:
+    """The steps of all rules, and then of all machines, nested ones too."""
+    for steps in (*(rule.then for rule in project.rules), *map(machine_steps, project.machines)):
+        yield from flatten(steps)
+
+
 def machine_expressions(machine: Machine) -> Iterator[Expr]:
     for state in machine.states:
         yield state.invariant
@@ -174,8 +180,7 @@ def _effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effe
 
 def assigned_variables(project: Project) -> list[Var]:
     """The variables that rules and machines write, or set through effects. A push assigns nothing."""
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    causes = [step for steps in blocks for step in flatten(steps) if isinstance(step, Write | Invoke)]
+    causes = [step for step in every_step(project) if isinstance(step, Write | Invoke)]
     setting = _effects_by_cause(each for each in project.effects if each.change == "sets")
     numeric = {each.var for each in project.variables if each.is_numeric} if setting else ()
     applied: set[Effect] = set()

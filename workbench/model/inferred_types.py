@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from workbench.model.events import Change
 from workbench.model.expressions import Arithmetic, Compare, Expr, Value, Var, walk
 from workbench.model.footprints import (
+    every_step,
     machine_expressions,
-    machine_steps,
     property_expressions,
     rule_expressions,
     triggers_of,
 )
 from workbench.model.project import Project
 from workbench.model.rules import VariableType
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Write
 
 _KINDS: dict[str, VariableType] = {"boolean": "boolean", "text": "enumeration", "integer": "integer", "real": "number"}
 _MOST_RULES = 2000  # Beyond that, the pass would hold up the window.
@@ -26,8 +26,7 @@ def inferred_type(project: Project, var: Var) -> VariableType | None:
     """
     if len(project.rules) > _MOST_RULES:
         return None
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    written = [s.value for steps in blocks for s in flatten(steps) if isinstance(s, Write) and s.target == var]
+    written = [s.value for s in every_step(project) if isinstance(s, Write) and s.target == var]
     declared = {each.var: each.type for each in project.variables if each.type != "any"}
 
     def types_of(value: Expr) -> Iterator[VariableType]:

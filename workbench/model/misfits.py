@@ -23,10 +23,10 @@ from workbench.model.expressions import (
     number,
     walk,
 )
-from workbench.model.footprints import machine_expressions, machine_steps, rule_expressions, triggers_of
+from workbench.model.footprints import every_step, machine_expressions, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.rules import Variable, fits
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Write
 
 _MOST_COPIES = 3  # A longer chain of copies is tested as it runs.
 
@@ -119,8 +119,7 @@ class Misfits:
     @cached_property
     def _written(self) -> dict[Var, set[Expr]]:
         project = self._project
-        blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-        writes = [step for steps in blocks for step in flatten(steps) if isinstance(step, Write)]
+        writes = [step for step in every_step(project) if isinstance(step, Write)]
         writes += (Write(each.target, each.value) for each in project.effects if each.value is not None)
         found: dict[Var, set[Expr]] = {}
         for write in writes:

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from workbench.model.expressions import Expr, Value, Var, number
-from workbench.model.footprints import machine_steps
+from workbench.model.footprints import every_step
 from workbench.model.project import Project
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Write
 
 
 def with_clock_ranges(project: Project) -> Project:
@@ -28,8 +28,7 @@ def _possibly_negative(project: Project) -> set[Var]:
     def is_safe(value: Expr) -> bool:
         return isinstance(value, Value) and value.is_number and value.data >= 0
 
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    writes = (step for steps in blocks for step in flatten(steps) if isinstance(step, Write))
+    writes = (step for step in every_step(project) if isinstance(step, Write))
     states = (state for machine in project.machines for state in machine.states)
     return {
         *(each.var for each in project.variables if each.free_start or not is_safe(each.initial or number(0))),

@@ -10,6 +10,7 @@ from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece
 from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
 from workbench.model.expressions import NULL, Compare, Value, Var, all_of, constant, negation
+from workbench.model.footprints import targets_in
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
 POSITION, TARGET_POSITION = "current_position", "target_position"
@@ -65,7 +66,7 @@ def unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
 
 def _written_by(steps: Iterable[Step]) -> set[Var]:
     """The properties that they write."""
-    return {each.target for each in flatten(steps) if isinstance(each, Write) and each.target.scope == "thing"}
+    return {var for var in targets_in(steps) if var.scope == "thing"}
 
 
 def _alternatives(command: EntityCommand) -> list[EntityCommand]:

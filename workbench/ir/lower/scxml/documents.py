@@ -24,7 +24,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.footprints import machine_expressions, machine_steps
+from workbench.model.footprints import every_step, machine_expressions, machine_steps
 from workbench.model.machines import EVERY_EVENT, EventDeclaration, Machine, event_matches
 from workbench.model.project import Project
 from workbench.model.rules import Variable
@@ -119,8 +119,7 @@ def _kept_by(machine: Machine) -> Iterator[str]:
 
 
 def _typed_cases(project: Project) -> Iterator[tuple[str, Cases]]:
-    blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
-    writes = [step for steps in blocks for step in flatten(steps) if isinstance(step, Write)]
+    writes = [step for step in every_step(project) if isinstance(step, Write)]
     for variable in (each for each in project.variables if each.var.scope == "shared"):
         held = [variable.initial, *(write.value for write in writes if write.target == variable.var)]
         is_listed = len(held) > 1 and not variable.input and all(isinstance(each, Value) for each in held)
